@@ -1,0 +1,1 @@
+"""The rules of Feedline and its HTTP face."""

@@ -1,0 +1,1 @@
+"""Settings, database, errors, routing, paging and file storage. Knows no feature."""

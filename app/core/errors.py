@@ -1,0 +1,80 @@
+"""The one shape in which Feedline refuses or fails: over HTTP, on a job and in a reject."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from pydantic import ValidationError
+
+MAX_DETAILS = 20
+
+
+class FeedlineError(Exception):
+    """A refusal whose message names the cause and the fix.
+
+    A subclass sets `code`, and its docstring describes it in the OpenAPI document.
+    """
+
+    status: ClassVar[int]
+    code: ClassVar[str]
+    headers: ClassVar[dict[str, str]] = {}
+
+    def __init__(self, message: str, details: Sequence[dict[str, Any]] = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.details = list(details)
+
+    def body(self) -> dict[str, Any]:
+        return {"error": self.code, "message": self.message, "details": self.details}
+
+
+class InvalidRequest(FeedlineError):
+    """The request has a bad shape or an unknown field."""
+
+    status = 400
+    code = "invalid_request"
+
+    @classmethod
+    def from_validation(cls, error: ValidationError) -> "InvalidRequest":
+        details = [
+            {"field": ".".join(map(str, problem["loc"]))[:200], "message": problem["msg"]}
+            for problem in error.errors(include_url=False, include_input=False)[:MAX_DETAILS]
+        ]
+        told = (": ".join(filter(None, detail.values())) for detail in details[:3])
+        return cls("; ".join(told) + ".", details)
+
+
+class NotFound(FeedlineError):
+    """Nothing has that id here."""
+
+    status = 404
+    code = "not_found"
+
+
+class Conflict(FeedlineError):
+    """The request is sound, but what is stored does not allow it."""
+
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(FeedlineError):
+    """The body is past a size limit."""
+
+    status = 413
+    code = "too_large"
+
+
+class Busy(FeedlineError):
+    """Too much is under way; try again after `Retry-After` seconds."""
+
+    status = 429
+    code = "busy"
+    headers: ClassVar = {"Retry-After": "5"}
+
+
+class Unavailable(FeedlineError):
+    """The database or the file storage is away; try again after `Retry-After` seconds."""
+
+    status = 503
+    code = "unavailable"
+    headers: ClassVar = {"Retry-After": "2"}

@@ -1,0 +1,1 @@
+"""Projects, datasets, pairs and tags."""

@@ -1,0 +1,1 @@
+"""Durable background work: the job row is both the truth and the outbox."""
