@@ -1,0 +1,1 @@
+"""Imports: uploads, file readers, column mapping and preview."""

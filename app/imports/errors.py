@@ -1,0 +1,128 @@
+"""Why a whole file is refused, and why one row of a sound file is left out.
+
+A message spells the option that settles it as `name=value`, which the CLI turns into a flag.
+"""
+
+from app.core.errors import InvalidRequest, TooLarge
+
+
+class UnsupportedFormat(InvalidRequest):
+    """The file is of a kind that cannot be imported."""
+
+    code = "unsupported_format"
+
+
+class InvalidEncoding(InvalidRequest):
+    """The file is not text in the expected encoding."""
+
+    code = "invalid_encoding"
+
+
+class MalformedCsv(InvalidRequest):
+    """The quoting is broken, so nothing after that point can be trusted."""
+
+    code = "malformed_csv"
+
+
+class MalformedJson(InvalidRequest):
+    """A JSON array, or one JSON line, is broken."""
+
+    code = "malformed_json"
+
+
+class MalformedFile(InvalidRequest):
+    """A gzip, Parquet or xlsx file is damaged or cut short."""
+
+    code = "malformed_file"
+
+
+class MappingRequired(InvalidRequest):
+    """The file can be read in more than one way, or in none, until an option settles it."""
+
+    code = "mapping_required"
+
+
+class NoRows(InvalidRequest):
+    """The file holds no rows."""
+
+    code = "no_rows"
+
+
+class InvalidRows(InvalidRequest):
+    """Some rows are bad, and `invalid_row_policy` is `fail`."""
+
+    code = "invalid_rows"
+
+
+class RecordTooLarge(TooLarge):
+    """One record is past the size limit."""
+
+    code = "record_too_large"
+
+    @classmethod
+    def at(cls, place: str, limit: int) -> "RecordTooLarge":
+        return cls(
+            f"{place} is longer than the limit of {limit:,} bytes for one record. Look there for a "
+            "missing line end or an unclosed quote, or raise FEEDLINE_MAX_RECORD_BYTES."
+        )
+
+
+class TooDeep(InvalidRequest):
+    """A JSON record nests past the depth limit."""
+
+    code = "json_too_deep"
+
+    @classmethod
+    def at(cls, place: str, limit: int) -> "TooDeep":
+        return cls(
+            f"{place} nests deeper than the limit of {limit} levels. "
+            "Flatten it, or raise FEEDLINE_MAX_JSON_DEPTH."
+        )
+
+
+class NotAnObject(InvalidRequest):
+    """A JSON record is not an object."""
+
+    code = "not_an_object"
+
+
+class TooManyCells(InvalidRequest):
+    """A row has more cells than the header."""
+
+    code = "too_many_cells"
+
+
+class RepeatedHeader(InvalidRequest):
+    """A row repeats the header, as when files were joined."""
+
+    code = "repeated_header"
+
+
+class NotText(InvalidRequest):
+    """A value is neither text nor a whole number."""
+
+    code = "not_text"
+
+
+class TooManyPairs(InvalidRequest):
+    """One record's lists would give more pairs than the limit."""
+
+    code = "too_many_pairs"
+
+
+class NotRelevant(InvalidRequest):
+    """The row's label says that it is no match."""
+
+    code = "not_relevant"
+
+
+class InvalidLabel(InvalidRequest):
+    """The row's label is neither a yes nor a no."""
+
+    code = "invalid_label"
+
+
+class InvalidTag(InvalidRequest):
+    """One of the row's tags is not a usable name."""
+
+    code = "invalid_tag"

@@ -1,0 +1,60 @@
+"""What a client can say about an import, all of it in the query string."""
+
+import codecs
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+Format = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx"]
+
+# Python counts these among its text encodings, but no file is saved in them.
+_NOT_FOR_FILES = {"idna", "punycode", "raw-unicode-escape", "unicode-escape"}
+
+
+class ReadOptions(BaseModel):
+    """How to read a file. Each option overrides what would be worked out from the content."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    anchor: str | None = Field(
+        None, description="The anchor's column: a name, or with `header=false` a position from 1."
+    )
+    positive: str | None = Field(None, description="The positive's column.")
+    negative: list[str] = Field(
+        [], max_length=1000, description="A column of negatives. Repeats; empty means none."
+    )
+    tags_column: str | None = Field(
+        None, description="A column of per-row tags: a list, or names between commas."
+    )
+    label: str | None = Field(None, description="A yes or no column; rows with a no are rejected.")
+    max_negatives: int | None = Field(
+        None, ge=0, description="Use only the first N negatives of each record."
+    )
+    format: Format | None = None
+    encoding: str = Field("utf-8", description="Such as `cp1252` or `utf-16`.")
+    delimiter: str | None = Field(None, description="One character, or `tab`.")
+    quoting: Literal["standard", "none"] = Field(
+        "standard", description="With `none`, a double quote is ordinary text."
+    )
+    header: bool = Field(True, description="`false` if the first row is already data.")
+    sheet: str | None = Field(None, description="The name of the xlsx sheet to read.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+            if codecs.lookup(name).name not in _NOT_FOR_FILES:
+                return name
+        except (LookupError, ValueError):
+            pass
+        raise ValueError("give a text encoding, such as utf-8, cp1252 or utf-16")
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        if delimiter in ("tab", r"\t"):
+            return "\t"
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
+            raise ValueError("give one character other than a quote or a line end, or 'tab'")
+        return delimiter

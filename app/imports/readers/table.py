@@ -1,0 +1,86 @@
+"""What CSV files and sheets share: finding the header, and fitting rows to it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from app.imports.columns import Columns
+from app.imports.errors import RepeatedHeader, TooManyCells
+from app.imports.options import ReadOptions
+from app.imports.readers.records import OPENING_ROWS, Record
+from app.imports.values import display
+from app.jobs.reject import Reject
+
+_WIDEST_HEADER = 20_000
+
+
+class Header(NamedTuple):
+    line: int
+    names: list[str]
+
+
+def find_header(opening: Iterable[Record], options: ReadOptions) -> Header | None:
+    """The first row that names an anchor and a positive."""
+    headers = map(as_header, opening)
+    return next((one for one in headers if Columns(one.names, options).is_header()), None)
+
+
+def likeliest_header(opening: Sequence[Record]) -> Header:
+    """The row to show as the columns when none is a header: the first of the usual width."""
+    filled = [sum(cell != "" for cell in cells) for _, cells in opening]
+    return as_header(opening[filled.index(_commonest(filled))]) if opening else Header(0, [])
+
+
+def numbered(opening: Sequence[Record]) -> Header:
+    """Columns named by position, for a table with no header."""
+    width = _commonest([len(cells) for _, cells in opening]) if opening else 0
+    return Header(0, [str(position + 1) for position in range(min(width, _WIDEST_HEADER))])
+
+
+def as_header(record: Record) -> Header:
+    return Header(record[0], list(map(display, record[1][:_WIDEST_HEADER])))
+
+
+def fitted(
+    rows: Iterator[Record], header: Header, options: ReadOptions
+) -> Iterator[Record | Reject]:
+    """The rows under a header, each as wide as the header."""
+    names, width = header.names, len(header.names)
+    opening = list(islice(rows, OPENING_ROWS))
+    # Empty cells past the header are either stray delimiters or a row shifted by an unquoted
+    # one. They are stray if every row has them, or if the last column cannot have been empty.
+    widths = [len(cells) for _, cells in opening]
+    padded_width = widths[0] if len(widths) > 1 and len(set(widths)) == 1 else None
+    last_is_required = not Columns(names[:-1], options).is_header()
+    last_name = names[-1] if header.line else None
+    for record in chain(opening, rows):
+        line, cells = record
+        if len(cells) < width:
+            yield line, [*cells, *[""] * (width - len(cells))]
+        elif len(cells) > width:
+            stray = (last_is_required or len(cells) == padded_width) and not any(cells[width:])
+            yield (line, cells[:width]) if stray else _too_wide(line, cells, width)
+        elif cells[-1] == last_name and _repeats(cells, names):
+            error = RepeatedHeader("This row repeats the header, as in joined files. Remove it.")
+            yield Reject.of(line, error, " | ".join(names))
+        else:
+            yield record
+
+
+def _repeats(cells: Sequence[Any], names: list[str]) -> bool:
+    return list(cells[1:]) == names[1:] and display(cells[0]).strip('\ufeff"') == names[0]
+
+
+def _too_wide(line: int, cells: Sequence[Any], width: int) -> Reject:
+    error = TooManyCells(
+        f"The row has more cells than the header ({len(cells):,} for {width:,}), probably from "
+        "an unquoted comma or other delimiter. Put that text in double quotes."
+    )
+    return Reject.of(line, error, " | ".join(map(display, cells[:50])))
+
+
+def _commonest(widths: list[int]) -> int:
+    """On a tie the widest, since titles are narrow."""
+    counts = Counter(widths)
+    return max(counts, key=lambda width: (counts[width], width))

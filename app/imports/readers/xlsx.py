@@ -1,0 +1,141 @@
+"""Excel workbooks. calamine holds a whole sheet in memory, so its size is checked first."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import IO, Any
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+
+from app.core.errors import TooLarge
+from app.core.settings import MIB, Limits
+from app.imports.columns import listed, plain
+from app.imports.errors import MalformedFile, MappingRequired, NoRows, UnsupportedFormat
+from app.imports.options import ReadOptions
+from app.imports.readers import table
+from app.imports.readers.records import OPENING_ROWS, Record, Records
+from app.imports.readers.table import Header
+
+_CELL_BYTES = 32
+_FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Z]{1,3})([0-9]{1,10})["'][^<>]*(?<!/)>""")
+
+
+def read(file: IO[bytes], options: ReadOptions, limits: Limits) -> Records:
+    with _damage_named():
+        _require_small(file, limits.max_xlsx_bytes)
+        file.seek(0)
+        with CalamineWorkbook.from_filelike(file) as workbook:
+            name, header = _choose_sheet(workbook, options)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+    last_line = sheet.end[0] + 1 if sheet.end else 1
+    line = 0
+
+    def rows() -> Iterator[Record]:
+        nonlocal line
+        for line, cells in _rows(sheet):
+            if line > header.line:
+                yield line, cells
+
+    return Records(
+        "xlsx",
+        header.names,
+        table.fitted(rows(), header, options),
+        lambda: line / last_line,
+        sheet=name,
+        header_line=header.line or None,
+    )
+
+
+def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions) -> tuple[str, Header]:
+    found, guesses = [], []
+    for name in _sheet_names(workbook, options.sheet):
+        rows = _rows(workbook.get_sheet_by_name(name, load_merged_cells=False))
+        if opening := list(islice(rows, OPENING_ROWS)):
+            header = table.find_header(opening, options) if options.header else None
+            if header or not options.header:
+                found.append((name, header or table.numbered(opening)))
+            guesses.append((name, table.likeliest_header(opening)))
+    if len(found) > 1:
+        names = [name for name, _ in found]
+        raise MappingRequired(
+            f"The sheets {listed(names)} could each be imported. Choose one with sheet=NAME.",
+            [{"sheets": names}],
+        )
+    if not guesses:
+        raise NoRows("The sheet is empty. Check that this is the right file.")
+    return found[0] if found else max(guesses, key=lambda guess: len(guess[1].names))
+
+
+def _sheet_names(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
+    names = [one.name for one in workbook.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+    if not wanted:
+        return names
+    if wanted in names:
+        return [wanted]
+    if matching := [name for name in names if plain(name) == plain(wanted)]:
+        return matching
+    raise MappingRequired(
+        f"No sheet is named {listed([wanted])}. Choose one of {listed(names)} with sheet=NAME.",
+        [{"sheets": names}],
+    )
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Record]:
+    """The rows that are not empty, with column A first wherever the table starts."""
+    if sheet.start is None:
+        return
+    margin = [""] * sheet.start[1]
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    with _damage_named():
+        for line, cells in enumerate(rows, 1):
+            if any(not isinstance(cell, str) or cell.strip() for cell in cells):
+                yield line, margin + cells
+
+
+def _require_small(file: IO[bytes], limit: int) -> None:
+    with zipfile.ZipFile(file) as archive:
+        if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
+            raise UnsupportedFormat(
+                "This zip archive is not an xlsx workbook. Unpack it and import the files inside; "
+                "if it is another kind of spreadsheet, save it as xlsx or CSV."
+            )
+        parts = [one for one in archive.infolist() if "/media/" not in one.filename]
+        if sum(part.file_size for part in parts) > limit:
+            raise TooLarge(
+                f"The workbook unpacks to more than the limit of {limit:,} bytes. "
+                "Save the sheet as CSV, or raise FEEDLINE_MAX_XLSX_BYTES."
+            )
+        for part in parts:
+            with archive.open(part) as content:
+                _require_compact(content, limit // _CELL_BYTES)
+
+
+def _require_compact(part: IO[bytes], max_cells: int) -> None:
+    """calamine allocates every cell up to the farthest, so one stray value can exhaust memory."""
+    column, row, tail = b"A", 0, b""
+    while block := part.read(MIB):
+        if cells := _FILLED_CELL.findall(tail + block):
+            columns, rows = zip(*cells, strict=True)
+            column = max({column, *columns}, key=lambda letters: (len(letters), letters))
+            row = max(row, *map(int, rows))
+        tail = block[-1000:]
+    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(column[::-1]))
+    if width * row > max_cells:
+        raise TooLarge(
+            f"A sheet reaches column {column.decode()} and row {row:,}, past the limit of "
+            f"{max_cells:,} cells. Clear any stray cells, save the sheet as CSV, "
+            "or raise FEEDLINE_MAX_XLSX_BYTES."
+        )
+
+
+@contextmanager
+def _damage_named() -> Iterator[None]:
+    try:
+        yield
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+        raise MalformedFile(
+            "The workbook is damaged or cut short. Open it and save it again, as xlsx or CSV."
+        ) from None

@@ -1,0 +1,80 @@
+"""What a cell stands for: a text, a list of texts, a label or tag names."""
+
+import reprlib
+import unicodedata
+from functools import lru_cache
+from typing import Any
+
+from app.imports.columns import plain
+from app.imports.errors import InvalidLabel, InvalidTag, NotRelevant, NotText
+
+YES = frozenset({"1", "true", "yes", "sim"})
+NO = frozenset({"0", "false", "no", "nao"})
+
+# A float keeps 15 digits exactly, and a spreadsheet has already rounded a longer number.
+_EXACT_BELOW = 1e15
+
+_brief = reprlib.Repr()
+_brief.maxlevel, _brief.maxlist, _brief.maxdict = 2, 3, 6
+_brief.maxstring = _brief.maxother = 80
+
+
+def as_text(value: Any, role: str) -> str:
+    """A text as it is, a whole number as its digits, and null as the empty text."""
+    kind = type(value)
+    if kind is str:
+        return value  # type: ignore[no-any-return]
+    if value is None:
+        return ""
+    if kind is int or (kind is float and value.is_integer() and abs(value) < _EXACT_BELOW):
+        return str(int(value))
+    raise NotText(f"The {role} is {_brief.repr(value)}, which is not text. Save it as text.")
+
+
+def passages(value: Any) -> list[Any]:
+    """A cell's texts, without the missing ones. An object in a list stands for its `text`."""
+    if type(value) is str:
+        return [value] if value and not value.isspace() else []
+    if type(value) is not list:
+        return [] if value is None else [value]
+    items = (item.get("text", item) if type(item) is dict else item for item in value)
+    return [item for item in items if (item.strip() if type(item) is str else item is not None)]
+
+
+def display(value: Any) -> str:
+    """Any cell, for people to look at."""
+    if isinstance(value, list | dict):
+        return _brief.repr(value)
+    try:
+        return as_text(value, "cell")
+    except NotText:
+        return str(value)
+
+
+def require_relevant(label: Any) -> None:
+    word = _label_word(display(label)[:40])
+    if word in NO:
+        raise NotRelevant(f"The label is {word!r}, so this row is not a match.")
+    if word not in YES:
+        raise InvalidLabel(
+            f"The label is {word!r}. Use 1, true, yes or sim to keep a row, "
+            "and 0, false, no or não to leave it out."
+        )
+
+
+_label_word = lru_cache(maxsize=64)(plain)
+
+
+def tag_names(value: Any) -> tuple[str, ...]:
+    """The names in a list, or between the commas of a text."""
+    items = value if type(value) is list else as_text(value, "tag").split(",")
+    names = (as_text(item, "tag").strip() for item in items)
+    return tuple(_tag_name(name[:1000]) for name in names if name)
+
+
+@lru_cache(maxsize=1024)
+def _tag_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)
+    if len(name) > 100 or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise InvalidTag(f"The tag {_brief.repr(name)} is not a usable name.")
+    return name

@@ -1,0 +1,72 @@
+"""Files in each format, and what the reading path makes of them."""
+
+import csv
+import io
+import json
+
+import openpyxl
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from app.core.errors import FeedlineError
+from app.core.settings import Limits
+from app.imports.options import ReadOptions
+from app.imports.reading import Reading
+from app.jobs.reject import Reject
+
+H = "anchor,positive\n"
+
+
+class Read:
+    def __init__(self, content, limits=None, **options):
+        content = content.encode() if isinstance(content, str) else content
+        reading = Reading(io.BytesIO(content), ReadOptions(**options), Limits(**limits or {}))
+        rows = list(reading.rows())
+        kept = [row for row in rows if not isinstance(row, Reject)]
+        self.rejects = [row for row in rows if isinstance(row, Reject)]
+        self.errors = [(reject.line, reject.error) for reject in self.rejects]
+        self.pairs = [tuple(text.decode() for text in row[1][1:] if text) for row in kept]
+        self.lines = [row[0] for row in kept]
+        self.tags = [row[2] for row in kept]
+        self.layout = reading.layout()
+        self.fraction = reading.fraction()
+
+
+def refusal(content, limits=None, **options):
+    with pytest.raises(FeedlineError) as raised:
+        Read(content, limits, **options)
+    return raised.value
+
+
+def csv_file(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def json_lines(*records):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def parquet_file(table, **how):
+    file = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.table(table), file, **how)
+    return file.getvalue()
+
+
+def xlsx_file(**sheets):
+    """Each sheet is a list of rows, or a dictionary of cells by address."""
+    workbook = openpyxl.Workbook()
+    workbook.remove(workbook.active)
+    for name, content in sheets.items():
+        sheet = workbook.create_sheet(name)
+        if isinstance(content, dict):
+            for address, value in content.items():
+                sheet[address] = value
+        else:
+            for row in content:
+                sheet.append(row)
+    file = io.BytesIO()
+    workbook.save(file)
+    return file.getvalue()

@@ -1,0 +1,109 @@
+import gzip
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.imports.files import H, Read, json_lines, refusal, xlsx_file
+
+MIB = 1 << 20
+LONG = {"anchor": "q", "positive": "p" * 2000}
+
+READ_WITH_LITTLE_MEMORY = """
+import resource, sys
+from app.core.errors import FeedlineError
+from app.core.settings import Limits
+from app.imports.options import ReadOptions
+from app.imports.reading import Reading
+
+resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
+resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
+try:
+    for row in Reading(open(sys.argv[1], "rb"), ReadOptions(), Limits()).rows():
+        pass
+    print(row.message)
+except FeedlineError as error:
+    print(error.message)
+"""
+
+
+def gzip_bomb(file):
+    file.write(gzip.compress(H.encode()) + gzip.compress(b"q,p\n" * 4 * MIB) * 1100)
+
+
+def endless_line(file):
+    file.write(H.encode() + b"x" * 20 * MIB)
+    file.truncate(1024 * MIB)
+
+
+def endless_string(file):
+    file.write(b'[{"anchor": "' + b"x" * 40 * MIB)
+    file.truncate(1024 * MIB)
+
+
+def deep_array(file):
+    file.write(b"[" * 100_000 + b"]" * 100_000)
+
+
+def deep_line(file):
+    file.write(b'{"anchor":' * 100_000 + b"1" + b"}" * 100_000)
+
+
+def huge_product(file):
+    passages = {side: [f"{side} {n}" for n in range(5000)] for side in ("pos", "neg")}
+    file.write(json.dumps({"query": "q", **passages}).encode())
+
+
+def stray_cell(file):
+    file.write(xlsx_file(Data={"A1": "anchor", "B1": "positive", "XFD1048576": "x"}))
+
+
+@pytest.mark.parametrize(
+    ("write", "limit"),
+    [
+        (gzip_bomb, "100 times its size"),
+        (endless_line, "FEEDLINE_MAX_RECORD_BYTES"),
+        (endless_string, "FEEDLINE_MAX_RECORD_BYTES"),
+        (deep_array, "FEEDLINE_MAX_JSON_DEPTH"),
+        (deep_line, "FEEDLINE_MAX_JSON_DEPTH"),
+        (huge_product, "FEEDLINE_MAX_PAIRS_PER_RECORD"),
+        (stray_cell, "FEEDLINE_MAX_XLSX_BYTES"),
+    ],
+)
+def test_an_outsized_file_is_refused_in_little_time_and_memory(tmp_path, write, limit):
+    path = tmp_path / "file"
+    with path.open("wb") as file:
+        write(file)
+    command = [sys.executable, "-c", READ_WITH_LITTLE_MEMORY, path]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    path.unlink()
+    assert limit in said
+
+
+@pytest.mark.parametrize(
+    "content",
+    [H + "q," + "p" * 2000, H + 'q,"' + "p\n" * 1000 + '"', json_lines(LONG), json.dumps([LONG])],
+    ids=["line", "lines", "jsonl", "json"],
+)
+def test_the_record_limit_holds_in_each_text_format(content):
+    assert refusal(content, {"max_record_bytes": 1900}).code == "record_too_large"
+    assert len(Read(content, {"max_record_bytes": 2100}).pairs) == 1
+
+
+def test_a_repetitive_gzip_within_the_limit_is_read_whole():
+    content = gzip.compress((H + ("q," + "p" * 9997 + "\n") * 500).encode())
+    assert len(Read(content).pairs) == 500
+    error = refusal(content, {"max_gunzipped_bytes": 4_000_000})
+    assert "FEEDLINE_MAX_GUNZIPPED_BYTES" in error.message
+
+
+def test_a_workbook_is_measured_unpacked():
+    content = xlsx_file(Data=[["anchor", "positive"], ["q", "p" * 30_000]])
+    assert len(content) < 20_000
+    assert "FEEDLINE_MAX_XLSX_BYTES" in refusal(content, {"max_xlsx_bytes": 20_000}).message
+
+
+def test_a_text_past_the_limit_costs_only_its_row():
+    read = Read(H + "q,p\nq,toolong", {"max_text_chars": 5})
+    assert (read.pairs, read.errors) == ([("q", "p")], [(3, "text_too_long")])
