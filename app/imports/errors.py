@@ -3,7 +3,7 @@
 A message spells the option that settles it as `name=value`, which the CLI turns into a flag.
 """
 
-from app.core.errors import InvalidRequest, TooLarge
+from app.core.errors import InvalidRequest
 
 
 class UnsupportedFormat(InvalidRequest):
@@ -24,18 +24,6 @@ class MalformedCsv(InvalidRequest):
     code = "malformed_csv"
 
 
-class MalformedJson(InvalidRequest):
-    """A JSON array, or one JSON line, is broken."""
-
-    code = "malformed_json"
-
-
-class MalformedFile(InvalidRequest):
-    """A gzip, Parquet or xlsx file is damaged or cut short."""
-
-    code = "malformed_file"
-
-
 class MappingRequired(InvalidRequest):
     """The file can be read in more than one way, or in none, until an option settles it."""
 
@@ -52,32 +40,6 @@ class InvalidRows(InvalidRequest):
     """Some rows are bad, and `invalid_row_policy` is `fail`."""
 
     code = "invalid_rows"
-
-
-class RecordTooLarge(TooLarge):
-    """One record is past the size limit."""
-
-    code = "record_too_large"
-
-    @classmethod
-    def at(cls, place: str, limit: int) -> "RecordTooLarge":
-        return cls(
-            f"{place} is longer than the limit of {limit:,} bytes for one record. Look there for a "
-            "missing line end or an unclosed quote, or raise FEEDLINE_MAX_RECORD_BYTES."
-        )
-
-
-class TooDeep(InvalidRequest):
-    """A JSON record nests past the depth limit."""
-
-    code = "json_too_deep"
-
-    @classmethod
-    def at(cls, place: str, limit: int) -> "TooDeep":
-        return cls(
-            f"{place} nests deeper than the limit of {limit} levels. "
-            "Flatten it, or raise FEEDLINE_MAX_JSON_DEPTH."
-        )
 
 
 class NotAnObject(InvalidRequest):

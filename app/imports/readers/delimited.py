@@ -4,7 +4,8 @@ import csv
 from collections.abc import Iterator
 from itertools import islice
 
-from app.imports.errors import MalformedCsv, MappingRequired, RecordTooLarge
+from app.core.unreadable import RecordTooLarge
+from app.imports.errors import MalformedCsv, MappingRequired
 from app.imports.options import ReadOptions
 from app.imports.readers import table
 from app.imports.readers.records import OPENING_ROWS, Record, Records

@@ -3,11 +3,11 @@
 import re
 from typing import IO
 
+from app.core.content import BLOCK, Content
 from app.core.settings import Limits
 from app.imports.errors import UnsupportedFormat
 from app.imports.options import Format, ReadOptions
 from app.imports.readers import delimited, json_array, json_lines, parquet, xlsx
-from app.imports.readers.content import BLOCK, Content
 from app.imports.readers.records import OPENING_ROWS, Records
 from app.imports.readers.text import Text
 

@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any
 
 from app.core.nesting import nests_deeper
-from app.imports.errors import MalformedJson, RecordTooLarge, TooDeep
+from app.core.unreadable import MalformedJson, RecordTooLarge, TooDeep
 from app.imports.options import ReadOptions
 from app.imports.readers.objects import Values, as_records
 from app.imports.readers.records import Records

@@ -3,7 +3,7 @@
 import orjson
 
 from app.core.nesting import nests_deeper
-from app.imports.errors import MalformedJson, TooDeep
+from app.core.unreadable import MalformedJson, TooDeep
 from app.imports.options import ReadOptions
 from app.imports.readers.objects import Values, as_records
 from app.imports.readers.records import Records

@@ -6,8 +6,9 @@ from itertools import count
 from typing import IO, Any
 
 from app.core.settings import MIB, Limits
+from app.core.unreadable import MalformedFile
 from app.imports.columns import Columns
-from app.imports.errors import MalformedFile, UnsupportedFormat
+from app.imports.errors import UnsupportedFormat
 from app.imports.options import ReadOptions
 from app.imports.readers.records import Record, Records
 

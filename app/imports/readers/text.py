@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from app.core.content import BLOCK, Content
 from app.core.settings import Limits
-from app.imports.errors import InvalidEncoding, RecordTooLarge
-from app.imports.readers.content import BLOCK, Content
+from app.core.unreadable import RecordTooLarge
+from app.imports.errors import InvalidEncoding
 
 _WIDE_CHARACTERS = re.compile("(?:[^\0]\0{1,3}){2}|(?:\0{1,3}[^\0]){2}")
 

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from app.core.errors import TooLarge
 from app.core.settings import GIB, MIB, Limits
-from app.imports.errors import MalformedFile
+from app.core.unreadable import MalformedFile
 
 BLOCK = 1 << 16
 
