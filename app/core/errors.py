@@ -43,6 +43,21 @@ class InvalidRequest(FeedlineError):
         return cls("; ".join(told) + ".", details)
 
 
+class Unauthorized(FeedlineError):
+    """The API key is missing, wrong or revoked."""
+
+    status = 401
+    code = "unauthorized"
+    headers: ClassVar = {"WWW-Authenticate": "Bearer"}
+
+
+class Forbidden(FeedlineError):
+    """The key's scope does not allow this."""
+
+    status = 403
+    code = "forbidden"
+
+
 class NotFound(FeedlineError):
     """Nothing has that id here."""
 

@@ -1,0 +1,106 @@
+"""Reading request bodies: within their limit, and whole or not at all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from flask import request
+from pydantic import BaseModel, ValidationError
+from werkzeug.exceptions import RequestEntityTooLarge
+from werkzeug.sansio import multipart
+
+from app.core.errors import InvalidRequest, TooLarge
+from app.core.nesting import nests_deeper
+from app.core.settings import MIB, Limits
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class IncompleteBody(InvalidRequest):
+    """The body ended early, and nothing of it was kept."""
+
+    code = "incomplete_body"
+
+
+def stream_body(limits: Limits, limit_name: str) -> Iterator[bytes]:
+    """The body in pieces. `limit_name` is the field of `Limits` that bounds it."""
+    limit, declared, size = getattr(limits, limit_name), request.content_length, 0
+    too_large = TooLarge(
+        f"The body is past the limit of {limit:,} bytes. "
+        f"Send it in parts, or raise FEEDLINE_{limit_name.upper()}."
+    )
+    cut_off = IncompleteBody("The body was cut off, so nothing of it was kept. Send it again.")
+    if declared and declared > limit:
+        raise too_large
+    try:
+        while piece := request.stream.read(MIB):
+            size += len(piece)
+            if size > limit:
+                raise too_large
+            yield piece
+    except OSError as error:
+        raise cut_off from error
+    if declared and size < declared:  # gunicorn ends a cut-off body without an error
+        raise cut_off
+
+
+def read_body(limits: Limits) -> bytes:
+    """A body small enough to hold in memory. Asking again gives the same bytes."""
+    if "feedline.body" not in request.environ:
+        request.environ["feedline.body"] = b"".join(stream_body(limits, "max_json_bytes"))
+    return bytes(request.environ["feedline.body"])
+
+
+def parse_json(model: type[M], document: bytes, limits: Limits) -> M:
+    if nests_deeper(document, limits.max_json_depth):
+        raise InvalidRequest(
+            f"The JSON nests deeper than the limit of {limits.max_json_depth}. "
+            "Flatten it, or raise FEEDLINE_MAX_JSON_DEPTH."
+        )
+    try:
+        return model.model_validate_json(document, strict=True)
+    except ValidationError as error:
+        raise InvalidRequest.from_validation(error) from None
+
+
+@dataclass
+class SentFile:
+    """The multipart field `file`, or else the raw body. Iterate over it once."""
+
+    limits: Limits
+    name: str | None = None  # known once the pieces have been read
+
+    def __iter__(self) -> Iterator[bytes]:
+        body = stream_body(self.limits, "max_upload_bytes")
+        return self._file_field(body) if request.mimetype == "multipart/form-data" else body
+
+    def _file_field(self, body: Iterator[bytes]) -> Iterator[bytes]:
+        found = False
+        for event in _multipart_events(body):
+            if isinstance(event, multipart.File | multipart.Field):
+                if found or event.name != "file":
+                    raise InvalidRequest(
+                        f"The form has the extra field {event.name[:50]!r}. "
+                        "Send one field named 'file', and put options in the query string."
+                    )
+                found, self.name = True, getattr(event, "filename", None)
+            elif isinstance(event, multipart.Data):
+                yield event.data
+        if not found:
+            raise InvalidRequest("The form is empty. Send the file in a field named 'file'.")
+
+
+def _multipart_events(body: Iterator[bytes]) -> Iterator[multipart.Event]:
+    """Decoded as it streams; Flask's own parser would first copy the file to a temporary one."""
+    try:
+        boundary = request.mimetype_params["boundary"].encode()
+        decoder = multipart.MultipartDecoder(boundary, max_form_memory_size=4 * MIB)
+        while not isinstance(event := decoder.next_event(), multipart.Epilogue):
+            if isinstance(event, multipart.NeedData):
+                decoder.receive_data(next(body, None))
+            else:
+                yield event
+    except (KeyError, ValueError, RequestEntityTooLarge):
+        raise InvalidRequest(
+            "The multipart form is broken or cut off. Send it again, or send the file as the body."
+        ) from None

@@ -1,0 +1,91 @@
+"""Connections and transactions."""
+
+import fcntl
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+from sqlalchemy import URL, create_engine, event
+from sqlalchemy.orm import Session
+
+from app.core import dialect
+from app.core.settings import Settings
+
+
+def process_name() -> str:
+    """Names this process in job rows and to PostgreSQL, which keeps 63 characters of it."""
+    return f"feedline:{os.getpid()}@{socket.gethostname()}"[:63]
+
+
+class Database:
+    """Connections stay in autocommit; `write` and `snapshot` begin their own transactions."""
+
+    def __init__(self, settings: Settings) -> None:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file = settings.home / "feedline.db"
+        self._lock_file = None if settings.database_url else file.with_suffix(".lock")
+        self._idle_ms = int(settings.lease_seconds * 4000)
+        self.engine = create_engine(
+            settings.database_url or URL.create("sqlite", database=str(file)),
+            isolation_level="AUTOCOMMIT",
+            pool_size=8,
+            max_overflow=4 if settings.database_url else -1,
+            pool_timeout=10,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            json_serializer=lambda value: orjson.dumps(value).decode(),
+            json_deserializer=orjson.loads,
+        )
+        event.listen(self.engine, "do_connect", self._connect)
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """No transaction: each statement sees what is committed when it starts."""
+        with Session(self.engine, expire_on_commit=False) as session:
+            yield session
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """Every statement sees the same instant."""
+        with self.read() as session:
+            session.connection().exec_driver_sql(dialect.BEGIN_SNAPSHOT[self.engine.name])
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """One transaction, on disk when the block ends. Never nest it: SQLite has one writer."""
+        with self._turn_to_write(), self.read() as session:
+            session.connection().exec_driver_sql(dialect.BEGIN_WRITE[self.engine.name])
+            yield session
+            session.commit()
+
+    def close(self) -> None:
+        """Close idle connections, as a process must before it forks. Later use opens new ones."""
+        self.engine.dispose()
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """SQLite's own wait polls and is not fair: an import would starve small writers."""
+        if self._lock_file is None:
+            yield
+            return
+        lock = os.open(self._lock_file, os.O_CREAT | os.O_RDWR, 0o600)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(lock)
+
+    def _connect(self, driver: Any, _record: Any, args: Any, options: dict[str, Any]) -> Any:
+        if self._lock_file:
+            connection = driver.connect(*args, **options)
+            for pragma in dialect.SQLITE_PRAGMAS:
+                connection.execute(f"PRAGMA {pragma}")
+            return connection
+        options = {"connect_timeout": 5, **options, "application_name": process_name()}
+        connection = driver.connect(*args, **options, autocommit=True, client_encoding="utf8")
+        connection.execute(f"SET idle_in_transaction_session_timeout = {self._idle_ms}")
+        return connection

@@ -1,0 +1,177 @@
+"""Everything that SQLite and PostgreSQL spell differently."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any, cast
+
+import orjson
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    FromClause,
+    Table,
+    any_,
+    bindparam,
+    column,
+    func,
+    literal,
+    select,
+    text,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.orm import QueryableAttribute, Session
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+from app.core.tables import Base, UtcTime
+
+SQLITE_PRAGMAS = (
+    "busy_timeout = 30000",
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    "journal_size_limit = 134217728",
+)
+BEGIN_WRITE = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "BEGIN"}
+BEGIN_SNAPSHOT = {
+    "sqlite": "BEGIN",
+    "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+}
+
+
+def is_sqlite(session: Session) -> bool:
+    return session.get_bind().dialect.name == "sqlite"
+
+
+class Now(FunctionElement[Any]):
+    """The database's clock, plus some seconds. Hosts may disagree about the time; it cannot."""
+
+    type = UtcTime()
+    inherit_cache = True
+
+    def __init__(self, seconds: float | ColumnElement[Any] = 0.0) -> None:
+        super().__init__(seconds)
+
+
+@compiles(Now, "sqlite")
+def _now_on_sqlite(element: Now, compiler: SQLCompiler, **options: Any) -> str:
+    seconds = compiler.process(element.clauses, **options)
+    return f"strftime('%Y-%m-%d %H:%M:%f000', 'now', {seconds} || ' seconds')"
+
+
+@compiles(Now, "postgresql")
+def _now_on_postgresql(element: Now, compiler: SQLCompiler, **options: Any) -> str:
+    seconds = compiler.process(element.clauses, **options)
+    return f"(statement_timestamp() + make_interval(secs => {seconds}))"
+
+
+_NOW = select(Now())
+
+
+def now(session: Session) -> datetime:
+    instant: datetime = session.connection().scalars(_NOW).one()
+    return instant
+
+
+def where(condition: str) -> dict[str, Any]:
+    """The arguments that make an `Index` partial.
+
+    A query uses such an index only if it has the same condition with its values written out.
+    """
+    return {"sqlite_where": text(condition), "postgresql_where": text(condition)}
+
+
+def upsert(session: Session, model: type[Base]) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    return sqlite.insert(model) if is_sqlite(session) else postgresql.insert(model)
+
+
+def among(
+    session: Session,
+    field: ColumnElement[Any] | QueryableAttribute[Any],
+    values: Sequence[int] | Sequence[str] | Sequence[bytes],
+) -> ColumnElement[bool]:
+    """`field IN values` with one parameter, so for any number of values. Bytes share a length."""
+    if not is_sqlite(session):
+        return field == any_(bindparam(None, list(values), ARRAY(field.type)))
+    if values and isinstance(values[0], bytes):
+        joined, width = b"".join(cast(Sequence[bytes], values)), len(values[0])
+        starts = _json_each(list(range(1, len(joined), width)))
+        return field.in_(select(func.substr(literal(joined), starts.c.value, width)))
+    return field.in_(select(_json_each(values).c.value))
+
+
+def integers(session: Session, values: Sequence[int]) -> ColumnElement[int]:
+    """A column to select from, which holds these values."""
+    if is_sqlite(session):
+        return _json_each(values).c.value
+    return func.unnest(bindparam(None, list(values), ARRAY(BigInteger))).column_valued()
+
+
+def _json_each(values: Sequence[Any]) -> FromClause:
+    return func.json_each(orjson.dumps(values).decode()).table_valued(column("value"))
+
+
+def reserve_ids(session: Session, counter: type[Base], count: int) -> Sequence[int]:
+    """Rising ids that were never given before. `counter` is a table with only a `Key` named id."""
+    name = counter.__tablename__
+    if is_sqlite(session):
+        given = session.scalars(text(f"DELETE FROM {name} RETURNING id")).one_or_none() or 0
+        session.execute(text(f"INSERT INTO {name} VALUES (:last)"), {"last": given + count})
+        return range(given + 1, given + count + 1)
+    draw = f"SELECT array_agg(nextval('{name}_id_seq')) FROM generate_series(1, :count)"
+    return session.scalar(text(draw), {"count": count}) or ()
+
+
+_COPY_TYPES = {int: "int8", str: "text", bytes: "bytea", bool: "bool", float: "float8"}
+
+
+def bulk_insert(
+    session: Session,
+    model: type[Base],
+    columns: dict[str, type],
+    rows: Iterable[Sequence[Any]],
+) -> None:
+    """Insert by the driver's quickest way. `columns` gives the Python type of each row's values.
+
+    A text column takes `str`, or `bytes` that are UTF-8.
+    """
+    table = cast(Table, model.__table__)
+    target = f"{table.name} ({', '.join(columns)})"
+    connection = session.connection()
+    driver: Any = connection.connection.driver_connection
+    try:
+        if isinstance(driver, sqlite3.Connection):
+            marks = (
+                "CAST(? AS TEXT)" if kind is not table.c[name].type.python_type is str else "?"
+                for name, kind in columns.items()
+            )
+            driver.executemany(f"INSERT INTO {target} VALUES ({', '.join(marks)})", rows)
+            return
+        with driver.cursor().copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types([_COPY_TYPES[kind] for kind in columns.values()])
+            for row in rows:
+                copy.write_row(row)
+    except driver.Error as error:
+        raise DBAPIError.instance(f"INSERT INTO {target}", None, error, driver.Error) from error
+
+
+def end_connections(session: Session, process: str) -> None:
+    """Free the locks of a frozen process. No PostgreSQL timeout ends one stopped inside COPY."""
+    if not is_sqlite(session):
+        end = """
+            SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE application_name = :process AND datname = current_database()
+              AND pid != pg_backend_pid()
+        """
+        session.execute(text(end), {"process": process})
+
+
+def lock_for_migration(session: Session) -> None:
+    """Make a second migration wait for this one. On SQLite any write already does."""
+    if not is_sqlite(session):
+        session.execute(text("SELECT pg_advisory_xact_lock(hashtext('feedline migration'))"))

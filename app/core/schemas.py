@@ -1,0 +1,29 @@
+"""Base classes and field types for what the API takes and gives."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+MAX_ID = 10**18 - 1
+
+Id = Annotated[int, Field(ge=1, le=MAX_ID)]
+# For any text that reaches a text column or a query: PostgreSQL refuses NUL.
+Storable = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+
+
+class Input(BaseModel):
+    """A JSON body or a query string. Bodies are checked strictly: `"4"` is not a number."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Output(BaseModel):
+    model_config = ConfigDict(
+        from_attributes=True, json_schema_serialization_defaults_required=True, defer_build=True
+    )
+
+
+class ErrorOut(Output):
+    error: str = Field(description="A code that programs can rely on.")
+    message: str = Field(description="The cause and the fix, for people.")
+    details: list[dict[str, Any]]

@@ -1,0 +1,104 @@
+"""Files that outlive a request: uploads, job inputs and frozen versions. A folder, or S3."""
+
+import hashlib
+import io
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import obstore
+from obstore.store import LocalStore, ObjectStore, from_url
+
+from app.core.settings import MIB, Settings
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    key: str
+    size: int
+    sha256: str
+
+
+class Storage:
+    def __init__(self, settings: Settings) -> None:
+        url = settings.storage_url or str(settings.home / "files")
+        self.store: ObjectStore
+        if "://" in url and not url.startswith("file://"):
+            self.folder = None
+            self.store = from_url(url)
+        else:
+            self.folder = Path(url.removeprefix("file://")).expanduser().absolute()
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.store = LocalStore(self.folder)
+
+    def save(self, prefix: str, pieces: Iterable[bytes]) -> StoredFile:
+        """Store under a new key; on disk when this returns. If `pieces` raises, nothing is left."""
+        key, digest, size = f"{prefix}/{uuid.uuid4().hex}", hashlib.sha256(), 0
+
+        def measured() -> Iterator[bytes]:
+            nonlocal size
+            for piece in pieces:
+                digest.update(piece)
+                size += len(piece)
+                yield piece
+
+        obstore.put(self.store, key, measured(), max_concurrency=2)
+        if self.folder:  # obstore renames a local file into place, but syncs nothing
+            for path in (self.folder / key, self.folder / prefix, self.folder):
+                _sync(path)
+        return StoredFile(key, size, digest.hexdigest())
+
+    def open(self, key: str) -> BinaryIO:
+        """A seekable file that fetches only what is read. Raises `FileNotFoundError`."""
+        return io.BufferedReader(_Ranges(self.store, key), MIB)
+
+    def exists(self, key: str) -> bool:
+        with suppress(FileNotFoundError):
+            return bool(obstore.head(self.store, key))
+        return False
+
+    def delete(self, key: str) -> None:
+        with suppress(FileNotFoundError):
+            obstore.delete(self.store, key)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class _Ranges(io.RawIOBase):
+    """An object as a raw file, which is what the standard library's wrappers build on."""
+
+    def __init__(self, store: ObjectStore, key: str) -> None:
+        self._store, self._key, self._position = store, key, 0
+        self._size = obstore.head(store, key)["size"]
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._size)[whence]
+        if position < 0:
+            raise OSError("cannot seek before the start of a file")
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        length = min(len(buffer), self._size - self._position)
+        if length <= 0:
+            return 0
+        piece = obstore.get_range(self._store, self._key, start=self._position, length=length)
+        buffer[:length] = memoryview(piece)
+        self._position += length
+        return length
