@@ -1,0 +1,26 @@
+"""Which queues have a live worker."""
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from app.core.database import process_name
+from app.core.dialect import Now, upsert
+from app.jobs.models import LiveWorker, Queue
+
+_LIVE_QUEUES = select(LiveWorker.queue).where(LiveWorker.alive_until > Now())
+
+
+def announce(session: Session, queue: Queue, seconds: float) -> None:
+    fresh = {"queue": queue, "alive_until": Now(seconds)}
+    worker = upsert(session, LiveWorker).values(name=process_name(), **fresh)
+    session.execute(worker.on_conflict_do_update(index_elements=["name"], set_=fresh))
+
+
+def withdraw(session: Session) -> None:
+    """Remove this process, and any that died without doing so."""
+    gone = (LiveWorker.name == process_name()) | (LiveWorker.alive_until < Now(-60.0))
+    session.execute(delete(LiveWorker).where(gone))
+
+
+def live_queues(session: Session) -> set[str]:
+    return set(session.connection().scalars(_LIVE_QUEUES))

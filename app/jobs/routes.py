@@ -1,0 +1,82 @@
+from flask import Response, request
+
+from app.accounts.service import Caller
+from app.core.capacity import Capacity
+from app.core.database import Database
+from app.core.errors import Busy
+from app.core.paging import Page
+from app.core.routing import ANY_KEY, Router, provider
+from app.core.runtime import Runtime
+from app.core.spreadsheets import spreadsheet_csv
+from app.jobs import service
+from app.jobs.intake import QUEUES, Accepted, Intake
+from app.jobs.models import Job, Queue
+from app.jobs.reject import Reject
+from app.jobs.schemas import JobOut, JobQuery, RejectOut, RejectQuery
+from app.jobs.waiting import PREFER_WAIT, seconds_to_wait, wait_for
+
+router = Router("jobs")
+
+JOB = "/api/v1/jobs/<id:job_id>"
+
+
+@provider()
+def job_in_path(db: Database, caller: Caller, job_id: int) -> Job:
+    with db.read() as session:
+        return service.get_job(session, caller, job_id)
+
+
+@router.get("/api/v1/jobs", scopes=ANY_KEY)
+def list_jobs(db: Database, caller: Caller, query: JobQuery) -> Page[JobOut]:
+    """List jobs, newest first."""
+    with db.read() as session:
+        return service.list_jobs(session, caller, query)
+
+
+@router.get(JOB, scopes=ANY_KEY, statuses=[200, 304], headers={"Prefer": PREFER_WAIT})
+def get_job(db: Database, capacity: Capacity, job: Job) -> JobOut | Response:
+    """Read a job.
+
+    Send its `ETag` back in `If-None-Match` to get 304 while nothing has changed.
+    """
+    job = wait_for(db, capacity, job, seconds_to_wait())
+    with db.read() as session:
+        [shown] = service.describe(session, [job])
+    response = Response(shown.model_dump_json(), content_type="application/json")
+    response.add_etag()
+    response.make_conditional(request)
+    return response
+
+
+@router.get(f"{JOB}/rejects", scopes=ANY_KEY, produces=["text/csv"], errors=[Busy])
+def list_rejects(
+    db: Database, capacity: Capacity, job: Job, query: RejectQuery
+) -> Page[RejectOut] | Response:
+    """List the rows that a job left out."""
+    if query.format == "csv":
+        rows = spreadsheet_csv(Reject._fields, service.all_rejects(db, job))
+        return capacity.download(rows, f"job-{job.id}-rejects.csv", "text/csv")
+    with db.read() as session:
+        return service.list_rejects(session, job, query)
+
+
+@router.post(f"{JOB}/cancel")
+def cancel_job(db: Database, caller: Caller, job_id: int) -> JobOut:
+    """Stop a job at its next step.
+
+    What it wrote stays, and is counted.
+    """
+    with db.write() as session:
+        return service.describe(session, [service.cancel(session, caller, job_id)])[0]
+
+
+@router.post(
+    f"{JOB}/retry", statuses=QUEUES, errors=[service.JobNotRetryable, service.InputExpired]
+)
+def retry_job(runtime: Runtime, intake: Intake, job: Job) -> Accepted:
+    """Resume a failed or cancelled job from its last step."""
+    has_input = job.input_key is None or runtime.storage.exists(job.input_key)
+    with runtime.db.write() as session:
+        job = service.retry(session, intake.caller, job.id, has_input=has_input)
+    intake.waker.wake(Queue(job.queue))
+    return intake.answer(job)

@@ -1,0 +1,112 @@
+"""Finding, showing, cancelling and retrying jobs."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from sqlalchemy import Select, exists, select
+from sqlalchemy.orm import Session, defer
+
+from app.accounts.service import Caller
+from app.core import dialect
+from app.core.database import Database
+from app.core.errors import Conflict, NotFound
+from app.core.paging import Page, PageQuery, fetch_page
+from app.jobs.models import UNFINISHED, Job, Queue, Status, StoredReject, has_status
+from app.jobs.presence import live_queues
+from app.jobs.reject import Reject
+from app.jobs.schemas import JobOut, JobQuery, RejectOut, WaitingFor
+
+REJECTS_PER_READ = 5000
+
+
+class JobNotRetryable(Conflict):
+    """Only a failed or cancelled job can be retried."""
+
+    code = "job_not_retryable"
+
+
+class InputExpired(Conflict):
+    """The job's input is no longer kept."""
+
+    code = "input_expired"
+
+
+def get_job(session: Session, caller: Caller, job_id: int, *, lock: bool = False) -> Job:
+    statement = _visible_to(caller).where(Job.id == job_id)
+    job = session.scalar(statement.with_for_update(key_share=True) if lock else statement)
+    if job is None:
+        raise NotFound(f"No job has the id {job_id}. GET /api/v1/jobs lists them.")
+    return job
+
+
+def list_jobs(session: Session, caller: Caller, query: JobQuery) -> Page[JobOut]:
+    filters = query.model_dump(include={"dataset_id", "kind", "status"}, exclude_none=True)
+    statement = _visible_to(caller).filter_by(**filters)
+    if query.project is not None:
+        statement = statement.where(Job.project_slug == query.project)
+    jobs, cursor = fetch_page(session, statement, Job.id, query, newest_first=True)
+    return Page[JobOut](data=describe(session, jobs), next_cursor=cursor)
+
+
+def describe(session: Session, jobs: Sequence[Job]) -> list[JobOut]:
+    live = live_queues(session) if any(job.status in UNFINISHED for job in jobs) else set()
+    return [JobOut.of(job, _waiting_for(job, live)) for job in jobs]
+
+
+def has_unfinished_bulk_job(session: Session, dataset_id: int) -> bool:
+    unfinished = has_status(Status.QUEUED) | has_status(Status.RUNNING)
+    found = exists().where(Job.dataset_id == dataset_id, Job.queue == Queue.BULK, unfinished)
+    return bool(session.scalar(select(found)))
+
+
+def cancel(session: Session, caller: Caller, job_id: int) -> Job:
+    """A job that has ended stays as it is, since a cancel may always come just too late."""
+    job = get_job(session, caller, job_id, lock=True)
+    now = dialect.now(session)
+    if job.status == Status.QUEUED:
+        job.status, job.finished_at = Status.CANCELLED, now
+    elif job.status == Status.RUNNING:
+        job.cancel_requested_at = now
+    return job
+
+
+def retry(session: Session, caller: Caller, job_id: int, *, has_input: bool) -> Job:
+    job = get_job(session, caller, job_id, lock=True)
+    if job.status not in (Status.FAILED, Status.CANCELLED):
+        raise JobNotRetryable(f"Job {job.id} is {job.status}, so there is nothing to retry.")
+    if not has_input:
+        raise InputExpired(f"The input of job {job.id} is no longer kept. Send it again.")
+    job.status, job.failures = Status.QUEUED, 0
+    job.error = job.error_status = job.finished_at = job.retry_at = job.cancel_requested_at = None
+    return job
+
+
+def list_rejects(session: Session, job: Job, query: PageQuery) -> Page[RejectOut]:
+    statement = select(StoredReject).where(StoredReject.job_id == job.id)
+    rejects, cursor = fetch_page(session, statement, StoredReject.position, query)
+    return Page[RejectOut].model_validate({"data": rejects, "next_cursor": cursor})
+
+
+def all_rejects(db: Database, job: Job) -> Iterator[Sequence[object]]:
+    """Read in short spells, so that a slow download holds no connection."""
+    fields = select(*(getattr(StoredReject, name) for name in Reject._fields))
+    of_job = fields.where(StoredReject.job_id == job.id).order_by(StoredReject.position)
+    for start in range(0, job.reject_count, REJECTS_PER_READ):
+        spell = of_job.where(StoredReject.position >= start).limit(REJECTS_PER_READ)
+        with db.read() as session:
+            rows = session.execute(spell).all()
+        yield from rows
+
+
+def _visible_to(caller: Caller) -> Select[Job]:
+    jobs = select(Job).options(defer(Job.params, raiseload=True))
+    jobs = jobs.where(Job.owner_id == caller.owner_id)
+    return jobs.where(Job.key_id == caller.key_id) if caller.scope == "feedback" else jobs
+
+
+def _waiting_for(job: Job, live: set[str]) -> WaitingFor | None:
+    if job.status in UNFINISHED and job.queue not in live:
+        return "worker"
+    if job.status != Status.QUEUED:
+        return None
+    return "retry" if job.retry_at and job.retry_at > datetime.now(UTC) else "turn"
