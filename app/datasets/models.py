@@ -1,0 +1,132 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Dialect, ForeignKey, Index, Text, TypeDecorator, UniqueConstraint, false
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.core.dialect import where
+from app.core.tables import NEVER_REUSE_IDS, Base, Key
+
+TagIds = tuple[int, ...]  # always sorted, so that equal sets are equal tuples
+
+
+class Origin(StrEnum):
+    IMPORT = "import"
+    MANUAL = "manual"
+    PLAYGROUND = "playground"
+    SEARCH_FEEDBACK = "search_feedback"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ").capitalize()
+
+
+class Project(Base):
+    __tablename__ = "projects"
+    __table_args__ = (UniqueConstraint("owner_id", "slug"), NEVER_REUSE_IDS)
+
+    id: Mapped[Key]
+    owner_id: Mapped[int] = mapped_column(ForeignKey("owners.id"))
+    slug: Mapped[str]
+
+
+class Dataset(Base):
+    __tablename__ = "datasets"
+    __table_args__ = (UniqueConstraint("project_id", "folded_name"), NEVER_REUSE_IDS)
+
+    id: Mapped[Key]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    name: Mapped[str]
+    folded_name: Mapped[str]
+    is_default: Mapped[bool]
+    archived_at: Mapped[datetime | None]
+
+    project: Mapped[Project] = relationship(lazy="raise")
+
+
+class Tag(Base):
+    __tablename__ = "tags"
+    __table_args__ = (UniqueConstraint("project_id", "folded_name"), NEVER_REUSE_IDS)
+
+    id: Mapped[Key]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    name: Mapped[str]
+    folded_name: Mapped[str]
+
+
+def join_ids(ids: TagIds) -> str:
+    return ",".join(map(str, ids))
+
+
+class JoinedIds(TypeDecorator[TagIds]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: TagIds | None, dialect: Dialect) -> str:
+        return join_ids(value or ())
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> TagIds:
+        return tuple(map(int, value.split(","))) if value else ()
+
+
+class Pair(Base):
+    """Every index and foreign key here is paid for by each imported row, so there are few."""
+
+    __tablename__ = "pairs"
+    __table_args__ = (
+        UniqueConstraint("dataset_id", "digest"),
+        Index("ix_pairs_not_imported", "dataset_id", "origin", "id", **where("import_id IS NULL")),
+    )
+
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[int] = mapped_column(primary_key=True)
+    digest: Mapped[bytes]
+    origin: Mapped[str]
+    import_id: Mapped[int | None]
+    tag_ids: Mapped[TagIds] = mapped_column(JoinedIds)
+    revision: Mapped[int] = mapped_column(server_default="1")
+    edited: Mapped[bool] = mapped_column(server_default=false())  # a text was changed
+    saved: Mapped[bool] = mapped_column(server_default=false())  # reused, and not by an import
+    tagged_by_import: Mapped[int | None]  # the last to add a tag, so that it counts the pair once
+    anchor: Mapped[str]
+    positive: Mapped[str]
+    negative: Mapped[str | None]
+
+
+class PairId(Base):
+    """Gives out the ids of pairs, a chunk at a time."""
+
+    __tablename__ = "pair_ids"
+
+    id: Mapped[Key]
+
+
+class TaggedPair(Base):
+    """`Pair.tag_ids` the other way round, to find a tag's pairs in order."""
+
+    __tablename__ = "tagged_pairs"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+    tag_id: Mapped[int] = mapped_column(primary_key=True)
+    pair_id: Mapped[int] = mapped_column(primary_key=True)
+
+
+class Facet(StrEnum):
+    ORIGIN = "origin"
+    IMPORT = "import"
+    TAG = "tag"
+
+
+class PairCount(Base):
+    """How many of a dataset's pairs have one origin, import or tag, and between which ids."""
+
+    __tablename__ = "pair_counts"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+    facet: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str] = mapped_column(primary_key=True)
+    count: Mapped[int]
+    first_id: Mapped[int]
+    last_id: Mapped[int]

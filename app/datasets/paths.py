@@ -1,0 +1,26 @@
+"""The URLs of projects and datasets. A view under them asks for a `Project` or a `Dataset`."""
+
+from app.accounts.service import Caller
+from app.core.database import Database
+from app.core.routing import provider
+from app.datasets import projects, service
+from app.datasets.models import Dataset, Project
+
+PROJECTS = "/api/v1/projects"
+PROJECT = f"{PROJECTS}/<owner_slug>/<project_slug>"
+DATASET = f"{PROJECT}/datasets/<id:dataset_id>"
+
+
+@provider()
+def project_in_path(db: Database, caller: Caller, owner_slug: str, project_slug: str) -> Project:
+    with db.read() as session:
+        return projects.default_dataset(session, caller, owner_slug, project_slug).project
+
+
+@provider()
+def dataset_in_path(
+    db: Database, caller: Caller, owner_slug: str, project_slug: str, dataset_id: int
+) -> Dataset:
+    """With its `project` loaded."""
+    with db.read() as session:
+        return service.get_dataset(session, caller, owner_slug, project_slug, dataset_id)

@@ -1,0 +1,82 @@
+from app.accounts.service import Caller
+from app.core.database import Database
+from app.core.paging import Page, PageQuery
+from app.core.routing import Reply, Router
+from app.datasets import projects, service
+from app.datasets.models import Dataset, Project
+from app.datasets.paths import DATASET, PROJECT, PROJECTS
+from app.datasets.schemas import DatasetList, DatasetOut, Named, ProjectIn, ProjectOut
+from app.datasets.service import DatasetArchived, DatasetBusy, DatasetLimitReached, DatasetNameTaken
+
+router = Router("datasets")
+
+
+@router.get(PROJECTS)
+def list_projects(db: Database, caller: Caller, query: PageQuery) -> Page[ProjectOut]:
+    """List projects."""
+    with db.read() as session:
+        return projects.list_projects(session, caller, query)
+
+
+@router.post(PROJECTS, statuses=[201, 200])
+def create_project(db: Database, caller: Caller, body: ProjectIn) -> Reply[ProjectOut]:
+    """Make a project and its default dataset, unless it is there."""
+    with db.write() as session:
+        created = projects.ensure_project(session, caller.owner_id, body.slug)
+        default = projects.default_dataset(session, caller, caller.owner_slug, body.slug)
+    return Reply(projects.describe(caller, default), 201 if created else 200)
+
+
+@router.get(PROJECT)
+def get_project(db: Database, caller: Caller, owner_slug: str, project_slug: str) -> ProjectOut:
+    """Read a project."""
+    with db.read() as session:
+        default = projects.default_dataset(session, caller, owner_slug, project_slug)
+    return projects.describe(caller, default)
+
+
+@router.get(f"{PROJECT}/datasets")
+def list_datasets(db: Database, project: Project) -> DatasetList:
+    """List all of a project's datasets, archived ones too."""
+    with db.read() as session:
+        datasets = service.describe(session, service.list_datasets(session, project.id))
+    return DatasetList(data=datasets, max_datasets=service.MAX_DATASETS)
+
+
+@router.post(f"{PROJECT}/datasets", statuses=[201], errors=[DatasetNameTaken, DatasetLimitReached])
+def create_dataset(db: Database, project: Project, body: Named) -> DatasetOut:
+    """Make a dataset."""
+    with db.write() as session:
+        dataset = service.create_dataset(session, project.id, body.name)
+        return service.describe(session, [dataset])[0]
+
+
+@router.get(DATASET)
+def get_dataset(db: Database, dataset: Dataset) -> DatasetOut:
+    """Read a dataset."""
+    with db.read() as session:
+        return service.describe(session, [dataset])[0]
+
+
+@router.put(DATASET, errors=[DatasetNameTaken, DatasetArchived])
+def rename_dataset(db: Database, dataset: Dataset, body: Named) -> DatasetOut:
+    """Rename a dataset."""
+    with db.write() as session:
+        return service.describe(session, [service.rename_dataset(session, dataset, body.name)])[0]
+
+
+@router.post(f"{DATASET}/archive", errors=[DatasetBusy])
+def archive_dataset(db: Database, dataset: Dataset) -> DatasetOut:
+    """Close a dataset to writes.
+
+    It can still be read, frozen and exported.
+    """
+    with db.write() as session:
+        return service.describe(session, [service.archive_dataset(session, dataset.id)])[0]
+
+
+@router.post(f"{DATASET}/unarchive")
+def unarchive_dataset(db: Database, dataset: Dataset) -> DatasetOut:
+    """Open a dataset to writes again."""
+    with db.write() as session:
+        return service.describe(session, [service.unarchive_dataset(session, dataset.id)])[0]
