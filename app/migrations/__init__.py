@@ -1,0 +1,1 @@
+"""The database schema and how it changes, by Alembic."""

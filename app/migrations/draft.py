@@ -1,0 +1,53 @@
+"""`python -m app.migrations.draft REVISION` drafts a migration from the changes to the models."""
+
+import importlib
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, Literal
+
+from alembic import command
+from sqlalchemy import TypeDecorator
+
+from app.core.database import Database
+from app.core.settings import Settings
+from app.core.tables import Base
+from app.migrations.schema import alembic_config, migrate
+
+
+def load_models() -> None:
+    for path in Path(__file__).parents[1].glob("*/models.py"):
+        importlib.import_module(f"app.{path.parent.name}.models")
+
+
+def draft(revision: str) -> Path:
+    load_models()
+    with tempfile.TemporaryDirectory() as home:
+        db = Database(Settings(home=Path(home), database_url=None))
+        migrate(db)
+        with db.write() as session:
+            config = alembic_config(
+                connection=session.connection(), target_metadata=Base.metadata, render_item=_render
+            )
+            config.set_main_option("file_template", "%%(rev)s")
+            head = "0001" if revision != "0001" else "base"
+            command.revision(config, revision, True, head=head, splice=True, rev_id=revision)
+    path = Path(__file__).with_name("versions") / f"{revision}.py"
+    path.write_text(re.sub(r" *# ###.*\n", "", path.read_text()))
+    subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", path], check=True)
+    return path
+
+
+def _render(kind: str, item: Any, _context: Any) -> str | Literal[False]:
+    """A migration must not import the models' own types, which may change after it."""
+    if kind == "type" and isinstance(item, TypeDecorator):
+        return f"sa.{item.impl_instance!r}"
+    if kind == "server_default" and str(getattr(item, "arg", "")) == "false":
+        return "sa.false()"
+    return False
+
+
+if __name__ == "__main__":
+    print(draft(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""What an operator and an API user look at: health and the API's own description."""

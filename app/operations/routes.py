@@ -1,0 +1,66 @@
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Literal
+
+import orjson
+from flask import Response, current_app, send_from_directory
+
+from app.core.database import Database
+from app.core.errors import Unavailable
+from app.core.openapi import openapi_document
+from app.core.routing import PUBLIC, Router
+from app.core.schemas import Output
+from app.jobs.presence import live_queues
+
+router = Router("operations")
+
+_DOCS_POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'"
+
+
+class Health(Output):
+    status: Literal["ok"] = "ok"
+
+
+class Readiness(Health):
+    queues: list[str]
+
+
+@router.get("/healthz", scopes=PUBLIC)
+def health() -> Health:
+    """Tell whether this process answers."""
+    return Health()
+
+
+@router.get("/readyz", scopes=PUBLIC, errors=[Unavailable])
+def readiness(db: Database) -> Readiness:
+    """Tell whether the database answers and a worker is alive, and for which queues."""
+    with db.read() as session:
+        queues = live_queues(session)
+    if not queues:
+        raise Unavailable("No worker is alive. Start one with `feedline worker`.")
+    return Readiness(queues=sorted(queues))
+
+
+@router.blueprint.get("/openapi.json")
+def openapi() -> Response:
+    return Response(_document(), content_type="application/json")
+
+
+@router.blueprint.get("/docs", defaults={"name": "index.html"})
+@router.blueprint.get("/docs/<name>")
+def docs(name: str) -> Response:
+    response = send_from_directory(Path(__file__).with_name("docs"), name)
+    response.headers["Content-Security-Policy"] = _DOCS_POLICY
+    return response
+
+
+@router.blueprint.get("/docs/<any(swagger_bundle.js, swagger_style.css):name>")
+def swagger_asset(name: str) -> Response:
+    # Found without importing the package, which would read every asset into memory.
+    return send_from_directory(str(distribution("offapi").locate_file("offapi")), name)
+
+
+@cache
+def _document() -> bytes:
+    return orjson.dumps(openapi_document(current_app))

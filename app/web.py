@@ -1,0 +1,52 @@
+"""Wires the features into one Flask app."""
+
+from flask import Flask, Response
+
+from app.accounts.access import check_access
+from app.core.capacity import Capacity
+from app.core.database import Database
+from app.core.failures import answer_failures
+from app.core.paths import CONVERTERS
+from app.core.runtime import Runtime
+from app.core.settings import Limits, Settings
+from app.core.storage import Storage
+from app.datasets import pair_routes
+from app.datasets import routes as dataset_routes
+from app.jobs import routes as job_routes
+from app.jobs.submission import QueueLimit
+from app.jobs.wakeups import Waker
+from app.operations import routes as operation_routes
+
+ROUTERS = (
+    dataset_routes.router,
+    pair_routes.router,
+    job_routes.router,
+    operation_routes.router,
+)
+
+
+def create_app(settings: Settings) -> Flask:
+    """It opens no connection and starts no thread, so the process may fork afterwards."""
+    app, runtime = Flask("app", static_folder=None), Runtime(settings)
+    app.extensions["parts"] = {
+        Runtime: runtime,
+        Database: runtime.db,
+        Storage: runtime.storage,
+        Limits: settings.limits,
+        Capacity: Capacity(settings),
+        QueueLimit: QueueLimit(settings.limits.max_queued_jobs),
+        Waker: Waker(settings),
+    }
+    app.url_map.converters.update(CONVERTERS)
+    app.url_map.merge_slashes = False
+    app.before_request(check_access)
+    app.after_request(_forbid_sniffing)
+    answer_failures(app)
+    for router in ROUTERS:
+        app.register_blueprint(router.blueprint)
+    return app
+
+
+def _forbid_sniffing(response: Response) -> Response:
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    return response
