@@ -1,7 +1,8 @@
 """Reading request bodies: within their limit, and whole or not at all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
 from flask import request
@@ -51,12 +52,30 @@ def read_body(limits: Limits) -> bytes:
     return bytes(request.environ["feedline.body"])
 
 
-def parse_json(model: type[M], document: bytes, limits: Limits) -> M:
+def read_or_stream(pieces: Iterable[bytes], limits: Limits) -> bytes | Iterator[bytes]:
+    """The whole, as `read_body` then gives it too, or pieces if it is too long for that.
+
+    The first of those pieces is all that was read to find out.
+    """
+    rest, held = iter(pieces), bytearray()
+    for piece in rest:
+        held += piece
+        if len(held) > limits.max_json_bytes:
+            return chain([bytes(held)], rest)
+    request.environ["feedline.body"] = bytes(held)
+    return read_body(limits)
+
+
+def require_shallow(document: bytes, limits: Limits) -> None:
     if nests_deeper(document, limits.max_json_depth):
         raise InvalidRequest(
             f"The JSON nests deeper than the limit of {limits.max_json_depth}. "
             "Flatten it, or raise FEEDLINE_MAX_JSON_DEPTH."
         )
+
+
+def parse_json(model: type[M], document: bytes, limits: Limits) -> M:
+    require_shallow(document, limits)
     try:
         return model.model_validate_json(document, strict=True)
     except ValidationError as error:

@@ -1,8 +1,6 @@
 """JSON Lines. A broken line costs only itself."""
 
-import orjson
-
-from app.core.nesting import nests_deeper
+from app.core.json_lines import line_document, load_line
 from app.core.unreadable import MalformedJson, TooDeep
 from app.imports.options import ReadOptions
 from app.imports.readers.objects import Values, as_records
@@ -20,16 +18,7 @@ def _values(text: Text) -> Values:
     for number, line in enumerate(text.lines(), 1):
         if line.isspace():
             continue
-        # Joined files bring their byte-order marks along.
-        document = line.lstrip("\ufeff").encode(errors="surrogatepass")
-        if nests_deeper(document, max_depth):
-            yield Reject.of(number, TooDeep.at("The line", max_depth), line)
-            continue
         try:
-            yield number, orjson.loads(document)
-        except orjson.JSONDecodeError as error:
-            broken = MalformedJson(
-                f"The line is not valid JSON: {error.msg}, at character {error.pos + 1:,}. "
-                "Each line must hold one whole object."
-            )
-            yield Reject.of(number, broken, line.rstrip())
+            yield number, load_line(line_document(line, max_depth))
+        except (MalformedJson, TooDeep) as error:
+            yield Reject.of(number, error, line.rstrip())
