@@ -3,6 +3,8 @@
 from flask import Flask, Response
 
 from app.accounts.access import check_access
+from app.annotations import routes as annotation_routes
+from app.annotations import span_routes
 from app.core.capacity import Capacity
 from app.core.database import Database
 from app.core.failures import answer_failures
@@ -16,10 +18,14 @@ from app.jobs import routes as job_routes
 from app.jobs.submission import QueueLimit
 from app.jobs.wakeups import Waker
 from app.operations import routes as operation_routes
+from app.traces import routes as evaluation_routes
 
 ROUTERS = (
     dataset_routes.router,
     pair_routes.router,
+    span_routes.router,
+    evaluation_routes.router,
+    annotation_routes.router,
     job_routes.router,
     operation_routes.router,
 )

@@ -1,0 +1,1 @@
+"""Definitions, annotations and corrections, and the span and log details that show them."""

@@ -1,0 +1,84 @@
+"""From items to writes that are safe to apply. The door and the workers share this check."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import orjson
+from sqlalchemy.orm import Session
+
+from app.annotations import slots
+from app.annotations.definitions import DefinitionNotFound, hold_rules
+from app.annotations.schemas import Item
+from app.core.errors import NotFound
+from app.traces import evaluations, ids
+from app.traces.instants import to_micros
+from app.traces.values import Rule
+
+
+class ParentNotFound(NotFound):
+    """The span has no evaluation with this id."""
+
+    code = "parent_annotation_not_found"
+
+
+class Write(NamedTuple):
+    """A row of `annotations`. Of two for one slot, the greater in its first three fields wins."""
+
+    occurred_at: int
+    job_id: int
+    position: int
+    slot: bytes
+    reviewer: bytes | None
+    key: str | None
+    parent_id: str | None
+    evaluator: str | None
+    trace_id: str
+    span_id: str
+    identity_id: str | None
+    value: bytes | None  # JSON, or None to remove
+    explanation: str | None
+
+
+class Checker:
+    """Looks up once all that these items refer to. Use it within one transaction."""
+
+    def __init__(self, session: Session, owner_id: int, items: Sequence[Item]) -> None:
+        self._owner_id = owner_id
+        self._rules = hold_rules(session, owner_id, {item.key for item in items if item.key})
+        parent_ids = {item.parent_annotation_id for item in items if item.parent_annotation_id}
+        self._parents = evaluations.by_id(session, parent_ids)
+
+    def check(self, item: Item, accepted_at: int, job_id: int, position: int) -> Write:
+        key, parent_id = item.key, item.parent_annotation_id
+        span_key = ids.span_key(self._owner_id, item.trace_id, item.span_id)
+        rule, evaluator = self._parent(parent_id, span_key) if parent_id else self._definition(key)
+        reviewer = slots.reviewer_hash(item.identity_id)
+        return Write(
+            min(to_micros(item.occurred_at), accepted_at) if item.occurred_at else accepted_at,
+            job_id,
+            position,
+            slots.slot(span_key, key, parent_id, reviewer),
+            reviewer,
+            key,
+            parent_id,
+            None if item.remove else evaluator,
+            item.trace_id,
+            item.span_id,
+            item.identity_id,
+            None if item.remove else orjson.dumps(rule.check(item.value)),
+            item.explanation,
+        )
+
+    def _definition(self, key: str | None) -> tuple[Rule, None]:
+        if key not in self._rules:
+            raise DefinitionNotFound.of(str(key))
+        return self._rules[key], None
+
+    def _parent(self, parent_id: str, span_key: bytes) -> tuple[Rule, str]:
+        parent = self._parents.get(parent_id)
+        if parent is None or parent.span_key != span_key:
+            raise ParentNotFound(
+                f'The parent annotation "{parent_id}" was not found on this span. '
+                "Give the id of one of the span's evaluations."
+            )
+        return evaluations.rule_of(parent), parent.name

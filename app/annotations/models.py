@@ -1,0 +1,100 @@
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.dialect import where
+from app.core.tables import NEVER_REUSE_IDS, Base, Key
+
+
+class Definition(Base):
+    __tablename__ = "annotation_definitions"
+    __table_args__ = (Index(None, "owner_id", "key", unique=True), NEVER_REUSE_IDS)
+
+    id: Mapped[Key]
+    owner_id: Mapped[int] = mapped_column(ForeignKey("owners.id"))
+    key: Mapped[str]
+    title: Mapped[str]
+    type: Mapped[str]
+    options: Mapped[str]  # JSON
+    min: Mapped[float | None]
+    max: Mapped[float | None]
+
+
+def _newest_first(name: str, *columns: str, condition: str) -> Index:
+    order = ("owner_id", *columns, "occurred_at", "id")
+    return Index(f"ix_annotations_{name}", *order, **where(f"value IS NOT NULL{condition}"))
+
+
+class Annotation(Base):
+    """The latest word of one reviewer on one key, or one evaluation, of one span.
+
+    A row with no value is a removal, kept for good so that an older write cannot undo it. There
+    is no foreign key to the span, which may arrive later.
+    """
+
+    __tablename__ = "annotations"
+    __table_args__ = (
+        _newest_first("all", condition=""),
+        _newest_first("key", "key", condition=""),
+        _newest_first("reviewer", "reviewer", condition=" AND reviewer IS NOT NULL"),
+        _newest_first("pending", condition=" AND awaited_span IS NOT NULL"),
+        Index(None, "awaited_span", **where("awaited_span IS NOT NULL")),
+        Index(None, "owner_id", "evaluator", "parent_id", **where("evaluator IS NOT NULL")),
+        NEVER_REUSE_IDS,
+    )
+
+    id: Mapped[Key]
+    owner_id: Mapped[int]
+    occurred_at: Mapped[int]  # in microseconds; with the next two, it says which write is latest
+    job_id: Mapped[int]
+    position: Mapped[int]
+    slot: Mapped[bytes] = mapped_column(unique=True)  # see `slots`
+    awaited_span: Mapped[bytes | None]  # the span's key, for as long as this is pending
+    reviewer: Mapped[bytes | None]  # a hash of `identity_id`, which is too long for an index
+    key: Mapped[str | None]
+    parent_id: Mapped[str | None]
+    evaluator: Mapped[str | None]  # the parent's name, unless this is a removal
+    trace_id: Mapped[str]
+    span_id: Mapped[str]
+    identity_id: Mapped[str | None]
+    value: Mapped[str | None]  # JSON
+    explanation: Mapped[str | None]
+
+
+HAS_VALUE = Annotation.value.is_not(None)
+
+
+class Clearing(Base):
+    """The latest removal of all reviewers' values for one subject. No older write applies."""
+
+    __tablename__ = "annotation_clearings"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    subject: Mapped[bytes] = mapped_column(primary_key=True)
+    occurred_at: Mapped[int]
+    job_id: Mapped[int]
+    position: Mapped[int]
+
+
+class DeletedTrace(Base):
+    """Keeps annotations that were still queued from coming back after their trace was deleted."""
+
+    __tablename__ = "deleted_traces"
+    __table_args__ = (Index(None, "owner_id", "last_job_id"),)
+
+    key: Mapped[bytes] = mapped_column(primary_key=True)
+    owner_id: Mapped[int]
+    last_job_id: Mapped[int]
+
+
+class Tally(Base):
+    """How many annotations there are, kept in the transaction that changes them."""
+
+    __tablename__ = "annotation_tallies"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    owner_id: Mapped[int] = mapped_column(primary_key=True)
+    value: Mapped[str] = mapped_column(primary_key=True)  # JSON, or empty for the key's total
+    key: Mapped[str] = mapped_column(primary_key=True)  # empty for corrections
+    day: Mapped[int] = mapped_column(primary_key=True)  # since 1970, in UTC
+    count: Mapped[int]
+    pending: Mapped[int]  # of those

@@ -1,0 +1,107 @@
+"""The routes of spans and logs. Each shows, attaches or deletes annotations too."""
+
+import re
+from urllib.parse import quote
+
+from flask import Response, request
+
+from app.accounts.service import Caller
+from app.annotations import spans
+from app.annotations.views import LogOut, SpanDetail
+from app.core.bodies import read_body
+from app.core.database import Database
+from app.core.errors import TooLarge
+from app.core.paging import Page, PageQuery
+from app.core.routing import SENDERS, Reply, RouteOptions, Router
+from app.core.settings import Limits
+from app.traces import otlp, service
+from app.traces.routes import SPAN, TRACE
+from app.traces.schemas import SpanIn, SpanQuery, SpanReceipt, Telemetry
+
+router = Router("spans")
+
+_OTLP = RouteOptions(
+    scopes=SENDERS,
+    accepts={otlp.PROTOBUF: None, otlp.JSON: None},
+    produces=[otlp.PROTOBUF, otlp.JSON],
+    errors=[TooLarge],
+)
+
+
+@router.post("/api/v1/spans", scopes=SENDERS, statuses=[201, 200])
+def record_span(db: Database, caller: Caller, body: SpanIn) -> Reply[SpanReceipt]:
+    """Store a span.
+
+    Missing ids are made. They come back in `telemetry`, and as `X-Trace-Id` and `X-Span-Id`.
+    A span whose ids are known is 200, and the first one stays as it is.
+    """
+    span = service.new_span(caller.owner_id, body)
+    with db.write() as session:
+        is_new = bool(spans.receive(session, caller.owner_id, [span]))
+        log_id = service.log_id(session, span.key)
+    telemetry = Telemetry(trace_id=span.trace_id, span_id=span.span_id)
+    headers = {"X-Trace-Id": _as_header(span.trace_id), "X-Span-Id": _as_header(span.span_id)}
+    return Reply(SpanReceipt(telemetry=telemetry, log_id=log_id), 201 if is_new else 200, headers)
+
+
+@router.post("/v1/traces", **_OTLP)
+def export_spans(db: Database, caller: Caller, limits: Limits) -> Response:
+    """Store spans sent by an OpenTelemetry exporter.
+
+    OTLP/HTTP: protobuf or JSON, gzip or plain. `partial_success` tells what could not be stored.
+    """
+    export = otlp.read_export(read_body(limits), request.mimetype, caller.owner_id, limits)
+    with db.write() as session:
+        spans.receive(session, caller.owner_id, export.spans)
+    return Response(export.answer(), content_type=export.media_type)
+
+
+@router.post("/v2/otel/v1/traces", **_OTLP)
+def export_spans_v2(db: Database, caller: Caller, limits: Limits) -> Response:
+    """Store spans sent by an OpenTelemetry exporter: the same as `/v1/traces`."""
+    return export_spans(db, caller, limits)
+
+
+@router.get("/api/v1/spans")
+def list_spans(db: Database, caller: Caller, query: SpanQuery) -> Page[SpanDetail]:
+    """List spans, newest first."""
+    with db.snapshot() as session:
+        found, cursor = service.list_spans(session, caller.owner_id, query)
+        return Page[SpanDetail](data=spans.describe(session, found, SpanDetail), next_cursor=cursor)
+
+
+@router.get(SPAN, errors=[service.SpanNotFound])
+def get_span(db: Database, caller: Caller, trace_id: str, span_id: str) -> SpanDetail:
+    """Read a span with its annotations, evaluations and their corrections."""
+    with db.snapshot() as session:
+        span = service.get_span(session, caller.owner_id, trace_id, span_id)
+        return spans.describe(session, [span], SpanDetail)[0]
+
+
+@router.delete(TRACE, errors=[spans.TraceNotFound])
+def delete_trace(db: Database, caller: Caller, trace_id: str) -> None:
+    """Delete a trace's spans, logs, evaluations and annotations, queued ones too."""
+    with db.write() as session:
+        spans.delete_trace(session, caller.owner_id, trace_id)
+
+
+@router.get("/api/v1/logs")
+def list_logs(db: Database, caller: Caller, query: PageQuery) -> Page[LogOut]:
+    """List the logs of `deployment` spans, newest first."""
+    deployments = SpanQuery(kind="deployment", **query.model_dump())
+    with db.snapshot() as session:
+        found, cursor = service.list_spans(session, caller.owner_id, deployments)
+        return Page[LogOut](data=spans.describe(session, found, LogOut), next_cursor=cursor)
+
+
+@router.get("/api/v1/logs/<id:log_id>")
+def get_log(db: Database, caller: Caller, log_id: int) -> LogOut:
+    """Read a log. It shows its span's annotations."""
+    with db.snapshot() as session:
+        span = service.get_log(session, caller.owner_id, log_id)
+        return spans.describe(session, [span], LogOut)[0]
+
+
+def _as_header(given: str) -> str:
+    """An id that a header cannot carry is percent-encoded, as it would be in a URL."""
+    return given if re.fullmatch(r"[!-~]([ -~]*[!-~])?", given) else quote(given, safe="")

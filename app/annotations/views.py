@@ -1,0 +1,116 @@
+"""What clients read: definitions, annotations, span details and the summary."""
+
+from datetime import date, datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from app.annotations.schemas import Reference
+from app.core.paging import PageQuery
+from app.core.schemas import Input, Output
+from app.traces.instants import StoredTime
+from app.traces.schemas import EvaluationOut, FromJson, SpanOut
+from app.traces.values import Value, ValueType, plain_number
+
+Bound = Annotated[int | float, AfterValidator(plain_number)]
+
+
+class DefinitionOut(Output):
+    key: str
+    title: str
+    type: ValueType
+    options: Annotated[list[str] | None, FromJson]
+    min: Bound | None
+    max: Bound | None
+
+
+class _Opinion(Output):
+    value: Annotated[Value, FromJson]
+    identity_id: str | None
+    occurred_at: StoredTime
+
+
+class SpanAnnotation(_Opinion):
+    key: str
+
+
+class Correction(_Opinion):
+    explanation: str | None
+
+
+class AnnotationOut(_Opinion):
+    id: int = Field(description="A value that replaces this one has a new id.")
+    trace_id: str
+    span_id: str
+    key: str | None = Field(description="Null for the correction of an evaluator.")
+    parent_annotation_id: str | None = Field(validation_alias="parent_id")
+    evaluator: str | None
+    explanation: str | None
+    pending: Annotated[bool, BeforeValidator(bool)] = Field(
+        validation_alias="awaited_span", description="Its span has not arrived."
+    )
+
+
+class AnnotationQuery(PageQuery):
+    cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] | None = Field(
+        None, description="The `next_cursor` of the page before."
+    )
+    key: Reference | None = None
+    identity_id: Reference | None = None
+    pending: bool | None = None
+    since: datetime | None = Field(None, description="The earliest `occurred_at`.")
+
+
+class CorrectedEvaluation(EvaluationOut):
+    corrections: list[Correction] = Field([], description="Oldest first.")
+    effective_value: Value = Field(False, description="The latest correction, else `value`.")
+
+
+class SpanDetail(SpanOut):
+    log_id: int | None = None
+    annotations: list[SpanAnnotation] = Field([], description="Oldest first.")
+    evaluations: list[CorrectedEvaluation] = Field([], description="Oldest first.")
+
+
+class LogOut(SpanDetail):
+    id: int
+
+
+class SummaryQuery(Input):
+    key: Reference | None = None
+    since: date | None = Field(None, description="The first day, in UTC.")
+
+
+class ValueCount(Output):
+    value: bool | int | float | str
+    count: int
+
+
+class DayCount(Output):
+    day: date
+    count: int
+    values: list[ValueCount]
+
+
+class KeySummary(Output):
+    key: str
+    title: str
+    type: ValueType
+    count: int
+    pending: int = Field(description="How many of them wait for their span.")
+    values: list[ValueCount] = Field(
+        description="None for texts. Numbers are rounded to three digits and two decimals."
+    )
+    days: list[DayCount]
+
+
+class EvaluatorSummary(Output):
+    name: str
+    evaluations: int
+    corrected: int = Field(description="How many of them have a correction.")
+    correction_rate: float
+
+
+class Summary(Output):
+    keys: list[KeySummary]
+    evaluators: list[EvaluatorSummary] = Field(description="Over all time, whatever the filters.")

@@ -1,0 +1,1 @@
+"""Spans and evaluator outputs, and OTLP. Routes that touch annotations too are in that feature."""

@@ -1,0 +1,51 @@
+from datetime import datetime
+
+from sqlalchemy import Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.dialect import Now
+from app.core.tables import NEVER_REUSE_IDS, Base, Key
+
+
+class Span(Base):
+    """A span never changes. A `deployment` span is also a log, under the same id."""
+
+    __tablename__ = "spans"
+    __table_args__ = (
+        Index(None, "owner_id", "id"),
+        Index(None, "owner_id", "kind", "id"),
+        NEVER_REUSE_IDS,
+    )
+
+    id: Mapped[Key]
+    owner_id: Mapped[int]
+    key: Mapped[bytes] = mapped_column(unique=True)
+    kind: Mapped[str]
+    created_at: Mapped[int]  # this and the next two are in microseconds
+    started_at: Mapped[int | None]
+    ended_at: Mapped[int | None]
+    trace_id: Mapped[str]
+    span_id: Mapped[str]
+    parent_span_id: Mapped[str | None]
+    name: Mapped[str | None]
+    input: Mapped[str]  # this and the rest are JSON
+    output: Mapped[str]
+    attributes: Mapped[str]
+    resource: Mapped[str]
+
+
+class Evaluation(Base):
+    """An evaluator's output. It never changes; corrections are annotations that refer to it."""
+
+    __tablename__ = "evaluations"
+    __table_args__ = (Index(None, "owner_id", "name"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)  # a hash of the span and the output
+    owner_id: Mapped[int]
+    span_key: Mapped[bytes] = mapped_column(index=True)
+    name: Mapped[str]
+    output_type: Mapped[str]
+    options: Mapped[str]  # JSON
+    value: Mapped[str]  # JSON
+    explanation: Mapped[str | None]
+    created_at: Mapped[datetime] = mapped_column(default=Now())
