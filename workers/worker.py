@@ -2,6 +2,7 @@
 
 import ctypes
 import multiprocessing
+import os
 import signal
 import warnings
 from typing import Any
@@ -21,6 +22,7 @@ from workers.runner import Runner
 
 def run_worker(settings: Settings, queue: Queue) -> None:
     load_handlers()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery tells of its shutdown on standard output
     runtime, celery = Runtime(settings), celery_app(settings)
     slots = settings.bulk_slots if queue == Queue.BULK else settings.feedback_slots
 
@@ -30,7 +32,11 @@ def run_worker(settings: Settings, queue: Queue) -> None:
     signals.setup_logging.connect(lambda **_: None, weak=False)  # a receiver keeps Celery's away
 
     runner = Runner(runtime, queue, lambda: bool(stopping.value))
-    celery.task(name=WAKE_TASK)(lambda: runner.drain())
+
+    def wake() -> None:
+        runner.drain()
+
+    celery.task(wake, name=WAKE_TASK)
     relay = Relay(runtime, queue, Publisher(celery), lambda: slots - len(state.reserved_requests))
 
     # Celery would answer SIGHUP by running the whole command line again, inside this process.

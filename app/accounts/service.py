@@ -54,7 +54,7 @@ def revoke_key(session: Session, id_or_key: str) -> int:
     is_id = re.fullmatch(r"[0-9]{1,18}", id_or_key)
     named = ApiKey.id == int(id_or_key) if is_id else ApiKey.digest == digest_of(id_or_key)
     revoke = update(ApiKey).values(revoked_at=func.coalesce(ApiKey.revoked_at, Now()))
-    key_id = session.scalar(revoke.where(named).returning(ApiKey.id))
+    key_id: int | None = session.scalar(revoke.where(named).returning(ApiKey.id))
     if key_id is None:
         raise NotFound("There is no such key. `feedline keys list` shows their ids.")
     return key_id

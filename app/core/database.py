@@ -15,9 +15,9 @@ from app.core import dialect
 from app.core.settings import Settings
 
 
-def process_name() -> str:
-    """Names this process in job rows and to PostgreSQL, which keeps 63 characters of it."""
-    return f"feedline:{os.getpid()}@{socket.gethostname()}"[:63]
+def process_name(pid: int | None = None) -> str:
+    """Names a process in job rows and to PostgreSQL, which keeps 63 characters of it."""
+    return f"feedline:{pid or os.getpid()}@{socket.gethostname()}"[:63]
 
 
 class Database:

@@ -37,7 +37,7 @@ def celery_app(settings: Settings) -> Celery:
         )
     else:
         celery.conf.update(
-            broker_url="memory://",
+            broker_url="memory://localhost",
             broker_transport_options={"polling_interval": 0.01},
             worker_prefetch_multiplier=0,  # any limit stalls this transport for seconds
         )

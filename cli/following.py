@@ -1,0 +1,119 @@
+"""Following a job to its end, and telling how it went."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from cli.client import Client, Json
+from cli.terminal import printable, say, say_json, tell
+
+FAILED, WITH_REJECTS, INTERRUPTED = 1, 3, 130
+FIRST_REJECTS = 5
+PATIENCE_SECONDS = 600
+LINE_SECONDS = 5
+
+Show = Callable[[str, float, str], None]  # the stage, the fraction done, and a note
+
+_WAITING = {
+    "worker": "waiting for a worker; none is alive",
+    "turn": "waiting for its turn",
+    "retry": "waiting to try again",
+}
+
+
+@contextmanager
+def progress_bar() -> Iterator[Show]:
+    """On standard error. Where that is no terminal, a line for each stage and every few seconds."""
+    if not sys.stderr.isatty():
+        yield _progress_lines()
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TextColumn("{task.fields[note]}", markup=False),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    with bar:
+        task = bar.add_task("", total=1, note="")
+        yield lambda stage, fraction, note: bar.update(
+            task, description=printable(stage), completed=fraction, note=note
+        )
+
+
+def follow(client: Client, job: Json) -> Json:
+    """The job as it ended. Ctrl-C leaves it be, and says how to pick it up again."""
+    start = time.monotonic()
+    try:
+        with progress_bar() as show:
+            while job["finished_at"] is None:
+                show(f"Job {job['id']}: {stage_of(job)}", job["progress"]["fraction"], _amount(job))
+                time.sleep(min(0.01 + (time.monotonic() - start) / 20, 0.5))
+                job = client.send("GET", f"/api/v1/jobs/{job['id']}", patience=PATIENCE_SECONDS)
+    except KeyboardInterrupt:
+        state = "is paused, with nothing lost" if client.is_private else "goes on"
+        tell(f"Job {job['id']} {state}. Pick it up with: feedline jobs {job['id']} --watch")
+        raise typer.Exit(INTERRUPTED) from None
+    return job
+
+
+def report(client: Client, job: Json, *, as_json: bool) -> int:
+    """Print the job's counts, first rejects and error. Gives the exit status that it calls for."""
+    if as_json:
+        say_json(job)
+    else:
+        summary = f"Job {job['id']} ({job['kind']}) {stage_of(job)}"
+        say(": ".join(filter(None, [summary, counts_of(job)])))
+        _say_first_rejects(client, job)
+    if job["error"]:
+        tell(f"Error: {job['error']['message']}")
+    if job["status"] in ("failed", "cancelled"):
+        return FAILED
+    return WITH_REJECTS if job["counts"].get("rejected") else 0
+
+
+def stage_of(job: Json) -> str:
+    running = job["progress"]["phase"] if job["status"] == "running" else None
+    return str(_WAITING.get(job["waiting_for"]) or running or job["status"])
+
+
+def counts_of(job: Json) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in job["counts"].items())
+
+
+def _say_first_rejects(client: Client, job: Json) -> None:
+    if not job["counts"].get("rejected"):
+        return
+    page = client.get(f"/api/v1/jobs/{job['id']}/rejects", limit=FIRST_REJECTS)
+    for reject in page["data"]:
+        say(f"  line {reject['line']}: {reject['message']} ({reject['error']})")
+        if reject["excerpt"]:
+            say(f"    {reject['excerpt']}")
+    if page["next_cursor"]:
+        say(f"  For all of them: feedline jobs {job['id']} --rejects > rejects.csv")
+
+
+def _amount(job: Json) -> str:
+    done, total = job["progress"]["done"], job["progress"]["total"]
+    return f"{done:,} of {total:,}" if total else f"{done:,}" if done else ""
+
+
+def _progress_lines() -> Show:
+    last_stage, last_time = "", 0.0
+
+    def show(stage: str, fraction: float, note: str) -> None:
+        nonlocal last_stage, last_time
+        if stage != last_stage or time.monotonic() > last_time + LINE_SECONDS:
+            tell(", ".join(filter(None, [stage, f"{fraction:.0%}", note])))
+            last_stage, last_time = stage, time.monotonic()
+
+    return show

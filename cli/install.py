@@ -1,0 +1,62 @@
+"""Opening the configured database for a command, and setting up the local owner."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+from sqlalchemy.exc import DBAPIError
+
+from app.accounts.service import create_key, ensure_owner, find_caller
+from app.core.database import Database
+from app.core.errors import FeedlineError
+from app.core.settings import Settings
+from app.datasets.projects import ensure_project
+from app.migrations import schema
+from cli.local import OWNER, PROJECT, key_file
+from cli.terminal import CommandFailed
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problems = (f"FEEDLINE_{str(e['loc'][-1]).upper()}: {e['msg']}." for e in error.errors())
+        raise CommandFailed(" ".join(problems)) from None
+
+
+@contextmanager
+def open_database(settings: Settings, *, migrate: bool = False) -> Iterator[Database]:
+    """At the current schema. A shared database is migrated only by a command that says so."""
+    try:
+        db = Database(settings)
+        try:
+            if migrate or not settings.database_url:
+                schema.migrate(db)
+            else:
+                schema.require_current(db)
+            yield db
+        finally:
+            db.close()
+    except FeedlineError as error:
+        raise CommandFailed(error.message) from None
+    except DBAPIError as error:
+        setting = "FEEDLINE_DATABASE_URL" if settings.database_url else "FEEDLINE_HOME"
+        cause = str(error.orig).partition("\n")[0]
+        raise CommandFailed(f"The database cannot be used ({cause}). Check {setting}.") from None
+    except OSError as error:
+        raise CommandFailed(
+            f"The data folder cannot be used ({error}). Set FEEDLINE_HOME."
+        ) from None
+
+
+def set_up_local_owner(db: Database) -> None:
+    """With a project, and a working key in a file that only this user can read."""
+    file = key_file()
+    with db.write() as session:
+        owner = ensure_owner(session, OWNER)
+        ensure_project(session, owner.id, PROJECT)
+        if not (file.exists() and find_caller(session, file.read_text().strip())):
+            file.unlink(missing_ok=True)
+            with open(file, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as new:
+                print(create_key(session, owner, "write"), file=new)

@@ -1,0 +1,46 @@
+"""The `feedline` command. Its modules import the server's only once a command needs them."""
+
+import sys
+
+import typer
+
+from cli import jobs, keys, pairs, roles
+from cli.terminal import CommandFailed, tell
+
+feedline = typer.Typer(
+    help="Take in training pairs, search reviews and annotations.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+feedline.command()(jobs.jobs)
+feedline.command()(pairs.pairs)
+feedline.command()(roles.serve)
+feedline.command()(roles.api)
+feedline.command()(roles.worker)
+feedline.command()(roles.migrate)
+feedline.add_typer(keys.commands, name="keys")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("feedline"))
+        raise typer.Exit
+
+
+@feedline.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Print it."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        feedline(prog_name="feedline")
+    except CommandFailed as failure:
+        tell(f"Error: {failure}")
+        sys.exit(1)

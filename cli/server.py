@@ -1,0 +1,123 @@
+"""Starting Feedline's processes: the API, the workers, or both."""
+
+import logging
+import os
+import socket
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+import psutil
+import structlog
+from sqlalchemy.exc import DBAPIError
+
+from app.core.database import Database, process_name
+from app.core.logs import configure_logs
+from app.core.settings import Settings
+from app.jobs.claims import expired_workers
+from app.jobs.models import Queue
+from app.web import create_app
+from cli.http_server import HttpServer, listen, url_of
+from cli.install import load_settings, open_database, set_up_local_owner
+from cli.local import advertise, key_file
+from cli.supervisor import Role, fork, supervise
+from cli.terminal import say
+from tasks.registry import load_handlers
+from workers.worker import run_worker
+
+log = structlog.get_logger()
+
+
+def serve(host: str, port: int) -> None:
+    settings = _prepare(migrate=True, local_owner=True)
+    with listen(host, port) as listener, advertise(url_of(listener)):
+        roles = _api(settings, listener) | _workers(settings, Queue)
+        _greet(url_of(listener), settings)
+        supervise(roles, _patrol(settings))
+
+
+def api(host: str, port: int) -> None:
+    settings = _prepare()
+    with listen(host, port) as listener:
+        log.info("listening", url=url_of(listener))
+        supervise(_api(settings, listener))
+
+
+def worker(queues: Iterable[str]) -> None:
+    settings = _prepare()
+    roles = _workers(settings, [Queue(name) for name in queues] or Queue)
+    log.info("working", roles=list(roles))
+    supervise(roles, _patrol(settings))
+
+
+@contextmanager
+def private_server() -> Iterator[str]:
+    """Everything that `serve` runs, on a free port, for one client command."""
+    settings = _prepare(local_owner=True, log_level=logging.WARNING)
+    settings = settings.model_copy(
+        update={"api_processes": 1, "bulk_slots": 1, "feedback_slots": 1}
+    )
+
+    def run() -> None:
+        os.setsid()  # Ctrl-C is for the command, which then stops this in good order
+        supervise(roles, _patrol(settings))
+
+    with listen("127.0.0.1", 0) as listener:
+        roles = _api(settings, listener) | _workers(settings, Queue)
+        server = fork(run)
+        try:
+            yield url_of(listener)
+        finally:
+            server.terminate()
+            server.join()
+
+
+def _prepare(
+    *, migrate: bool = False, local_owner: bool = False, log_level: int = logging.INFO
+) -> Settings:
+    configure_logs(log_level)
+    settings = load_settings()
+    with open_database(settings, migrate=migrate) as db:
+        if local_owner:
+            set_up_local_owner(db)
+    return settings
+
+
+def _api(settings: Settings, listener: socket.socket) -> dict[str, Role]:
+    return {"api": HttpServer(create_app(settings), settings, listener).run}
+
+
+def _workers(settings: Settings, queues: Iterable[Queue]) -> dict[str, Role]:
+    load_handlers()
+    return {f"{queue} worker": partial(run_worker, settings, queue) for queue in queues}
+
+
+def _patrol(settings: Settings) -> Callable[[], None]:
+    """A frozen worker may hold SQLite's write lock, and only its death frees that."""
+    if settings.database_url:
+        return lambda: None
+    db = Database(settings)
+    os.register_at_fork(before=db.close)
+
+    def kill_frozen_workers() -> None:
+        with suppress(DBAPIError, psutil.NoSuchProcess), db.read() as session:
+            if expired := expired_workers(session):
+                for process in psutil.Process().children(recursive=True):
+                    if process_name(process.pid) in expired:
+                        log.warning("worker lost its lease; killing it", pid=process.pid)
+                        process.kill()
+
+    return kill_frozen_workers
+
+
+def _greet(url: str, settings: Settings) -> None:
+    data = "PostgreSQL" if settings.database_url else settings.home
+    for line in (
+        f"Feedline is at {url}, with its data in {data}.",
+        "",
+        "  Import a file   feedline import FILE",
+        f"  Read the API    {url}/docs",
+        f"  Your API key    {key_file()}",
+        "",
+    ):
+        say(line)

@@ -1,0 +1,57 @@
+"""Output. Results go to standard output, the rest to standard error, and users' text stays text."""
+
+import json
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+# What a terminal would obey rather than show: control characters, and changes of direction.
+_COMMANDS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class CommandFailed(Exception):
+    """Ends the command with status 1. The text names the cause and the fix."""
+
+
+def printable(value: object) -> str:
+    return _COMMANDS.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def say(line: str) -> None:
+    print(printable(line), flush=True)
+
+
+def tell(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """One line to a row. On a terminal the widest columns are cut to fit; in a pipe, none is."""
+    from rich.cells import cell_len, set_cell_size
+
+    lines = [header, *([printable("" if cell is None else cell) for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    fits = sys.stdout.isatty()
+    room = shutil.get_terminal_size().columns - 2 * len(header) if fits else 60 * len(header)
+    widest = max(w for w in range(6, max(room, 7)) if w == 6 or _total(widths, w) <= room)
+    for line in lines:
+        cells = []
+        for cell, width in zip(line, widths, strict=True):
+            if fits and cell_len(cell) > widest:
+                cell = set_cell_size(cell, widest - 1) + "…"
+            cells.append(cell + " " * (min(width, widest) - cell_len(cell)))
+        print("  ".join(cells).rstrip())
+
+
+def _total(widths: Sequence[int], widest: int) -> int:
+    return sum(min(width, widest) for width in widths)
