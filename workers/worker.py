@@ -4,9 +4,14 @@ import ctypes
 import multiprocessing
 import os
 import signal
+import threading
+import time
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+import psutil
 from celery import bootsteps, signals
 from celery.exceptions import SecurityWarning
 from celery.worker import state
@@ -22,28 +27,19 @@ from workers.runner import Runner
 
 def run_worker(settings: Settings, queue: Queue) -> None:
     load_handlers()
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery tells of its shutdown on standard output
     runtime, celery = Runtime(settings), celery_app(settings)
     slots = settings.bulk_slots if queue == Queue.BULK else settings.feedback_slots
-
     # Shared before the fork, because Celery tells its children nothing of a shutdown.
     stopping = multiprocessing.RawValue(ctypes.c_bool)
-    signals.worker_shutting_down.connect(lambda **_: setattr(stopping, "value", True), weak=False)
-    signals.setup_logging.connect(lambda **_: None, weak=False)  # a receiver keeps Celery's away
-
     runner = Runner(runtime, queue, lambda: bool(stopping.value))
+    relay = Relay(runtime, queue, Publisher(celery), lambda: slots - len(state.reserved_requests))
 
     def wake() -> None:
         runner.drain()
 
-    celery.task(wake, name=WAKE_TASK)
-    relay = Relay(runtime, queue, Publisher(celery), lambda: slots - len(state.reserved_requests))
-
-    # Celery would answer SIGHUP by running the whole command line again, inside this process.
-    signals.worker_ready.connect(
-        lambda **_: signal.signal(signal.SIGHUP, signal.SIG_IGN), weak=False
-    )
-    warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle, which is not used
+    def begin_to_stop() -> None:
+        stopping.value = True
+        threading.Thread(target=_exit_once_idle, args=[relay], daemon=True).start()
 
     class RelayStep(bootsteps.StartStopStep):  # type: ignore[misc]
         requires = ("celery.worker.components:Pool",)
@@ -51,7 +47,10 @@ def run_worker(settings: Settings, queue: Queue) -> None:
         def create(self, worker: Any) -> Relay:
             return relay
 
+    celery.task(wake, name=WAKE_TASK)
     celery.steps["worker"].add(RelayStep)
+    _on(signals.worker_shutting_down, begin_to_stop)
+    _keep_celery_to_its_work()
     worker = celery.Worker(
         hostname=f"{queue}@feedline",
         queues=[queue.value],
@@ -65,3 +64,27 @@ def run_worker(settings: Settings, queue: Queue) -> None:
     )
     worker.start()
     raise SystemExit(worker.exitcode)
+
+
+def _keep_celery_to_its_work() -> None:
+    _on(signals.setup_logging, lambda: None)  # with a receiver here, it leaves logging alone
+    # It would answer SIGHUP by running the whole command line again, inside this process.
+    _on(signals.worker_ready, lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle, which is not used
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # it tells of its shutdown on standard output
+
+
+def _exit_once_idle(relay: Relay) -> None:
+    """Celery's own shutdown sits out several polling intervals, and has nothing to save."""
+    while state.reserved_requests:
+        time.sleep(0.01)
+    with suppress(Exception):  # a database that is away forgets this worker soon enough
+        relay.stop()
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
+    os._exit(0)
+
+
+def _on(event: Any, react: Callable[[], object]) -> None:
+    event.connect(lambda **_: react(), weak=False)
