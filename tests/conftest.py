@@ -87,3 +87,23 @@ def new_stack(make_stack, database):
     """Makes a stack for this test alone, with nothing running yet."""
     with ExitStack() as stacks:
         yield lambda **settings: stacks.enter_context(make_stack(database, **settings))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _unskipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _unskipped((yield), collector.config)
+
+
+def _unskipped(report, config):
+    if report.skipped and config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Skipped, with --no-skips: {report.longrepr}"
+    return report
