@@ -90,14 +90,18 @@ def counts_of(job: Json) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in job["counts"].items())
 
 
+def say_reject(reject: Json) -> None:
+    say(f"  line {reject['line']}: {reject['message']} ({reject['error']})")
+    if reject["excerpt"]:
+        say(f"    {reject['excerpt']}")
+
+
 def _say_first_rejects(client: Client, job: Json) -> None:
     if not job["counts"].get("rejected"):
         return
     page = client.get(f"/api/v1/jobs/{job['id']}/rejects", limit=FIRST_REJECTS)
     for reject in page["data"]:
-        say(f"  line {reject['line']}: {reject['message']} ({reject['error']})")
-        if reject["excerpt"]:
-            say(f"    {reject['excerpt']}")
+        say_reject(reject)
     if page["next_cursor"]:
         say(f"  For all of them: feedline jobs {job['id']} --rejects > rejects.csv")
 
