@@ -87,6 +87,10 @@ def test_a_broken_array_fails_the_file(tail):
     assert refusal("[" + json.dumps(GOOD) + tail).code == "malformed_json"
 
 
+def test_an_array_in_a_markdown_fence_fails_as_json():
+    assert refusal(f"```json\n{json.dumps([GOOD], indent=2)}\n```").code == "malformed_json"
+
+
 @pytest.mark.parametrize("padding", range(65_480, 65_540, 3))
 def test_an_item_is_whole_wherever_the_window_ends(padding):
     item = '{"anchor":"\\u00e9\\ud83d\\ude00","positive":123456,"x":[true,-1.5e3]}'

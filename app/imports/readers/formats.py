@@ -68,4 +68,7 @@ def _text_format(head: str, options: ReadOptions) -> Format:
         return "jsonl" if objects_follow and first.endswith(",") else "json"
     if re.match(r"""\{\s*["'}]""", first):
         return "jsonl"
+    # JSON under a comment or a Markdown fence should fail as JSON, not as a table.
+    if len(lines) > 1 and re.match(r"\[\s*(\{|$)", lines[1]):
+        return "json"
     return "jsonl" if objects_follow else "csv"
