@@ -14,6 +14,7 @@ from app.core.settings import Limits, Settings
 from app.core.storage import Storage
 from app.datasets import pair_routes
 from app.datasets import routes as dataset_routes
+from app.imports import routes as import_routes
 from app.jobs import routes as job_routes
 from app.jobs.submission import QueueLimit
 from app.jobs.wakeups import Waker
@@ -23,6 +24,7 @@ from app.traces import routes as evaluation_routes
 ROUTERS = (
     dataset_routes.router,
     pair_routes.router,
+    import_routes.router,
     span_routes.router,
     evaluation_routes.router,
     annotation_routes.router,

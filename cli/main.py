@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import annotate, jobs, keys, pairs, roles
+from cli import annotate, imports, jobs, keys, pairs, roles
 from cli.terminal import CommandFailed, tell
 
 feedline = typer.Typer(
@@ -14,6 +14,7 @@ feedline = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+feedline.command("import")(imports.import_files)
 feedline.command()(annotate.annotate)
 feedline.command()(jobs.jobs)
 feedline.command()(pairs.pairs)

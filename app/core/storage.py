@@ -47,10 +47,15 @@ class Storage:
                 yield piece
 
         obstore.put(self.store, key, measured(), max_concurrency=2)
-        if self.folder:  # obstore renames a local file into place, but syncs nothing
-            for path in (self.folder / key, self.folder / prefix, self.folder):
-                _sync(path)
+        self._settle(key)
         return StoredFile(key, size, digest.hexdigest())
+
+    def copy(self, prefix: str, file: StoredFile) -> StoredFile:
+        """The same content under a new key. In a folder it is a hard link, so it takes no room."""
+        key = f"{prefix}/{uuid.uuid4().hex}"
+        obstore.copy(self.store, file.key, key)
+        self._settle(key)
+        return StoredFile(key, file.size, file.sha256)
 
     def open(self, key: str) -> BinaryIO:
         """A seekable file that fetches only what is read. Raises `FileNotFoundError`."""
@@ -64,6 +69,14 @@ class Storage:
     def delete(self, key: str) -> None:
         with suppress(FileNotFoundError):
             obstore.delete(self.store, key)
+
+    def _settle(self, key: str) -> None:
+        """obstore puts a local file in place, but syncs nothing, and a link keeps its old age."""
+        if self.folder:
+            file = self.folder / key
+            file.touch()
+            for path in (file, file.parent, self.folder):
+                _sync(path)
 
 
 def _sync(path: Path) -> None:

@@ -88,3 +88,9 @@ class InvalidTag(InvalidRequest):
     """One of the row's tags is not a usable name."""
 
     code = "invalid_tag"
+
+
+class ReadDifferently(InvalidRequest):
+    """A limit or Feedline itself changed under a half-written import, so its place is lost."""
+
+    code = "read_differently"

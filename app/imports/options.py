@@ -5,7 +5,13 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from app.core.schemas import Id, Storable
+from app.datasets.names import Name
+from app.datasets.tags import MAX_TAGS_ON_PAIR
+
 Format = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx"]
+
+MAX_FILENAME_CHARS = 255
 
 # Python counts these among its text encodings, but no file is saved in them.
 _NOT_FOR_FILES = {"idna", "punycode", "raw-unicode-escape", "unicode-escape"}
@@ -23,6 +29,11 @@ class ReadOptions(BaseModel):
     negative: list[str] = Field(
         [], max_length=1000, description="A column of negatives. Repeats; empty means none."
     )
+    tag: list[Name] = Field(
+        [],
+        max_length=MAX_TAGS_ON_PAIR,
+        description="A tag for every row, duplicates too. Repeats; a missing tag is made.",
+    )
     tags_column: str | None = Field(
         None, description="A column of per-row tags: a list, or names between commas."
     )
@@ -30,7 +41,7 @@ class ReadOptions(BaseModel):
     max_negatives: int | None = Field(
         None, ge=0, description="Use only the first N negatives of each record."
     )
-    format: Format | None = None
+    format: Format | None = Field(None, description="Else the content decides.")
     encoding: str = Field("utf-8", description="Such as `cp1252` or `utf-16`.")
     delimiter: str | None = Field(None, description="One character, or `tab`.")
     quoting: Literal["standard", "none"] = Field(
@@ -58,3 +69,22 @@ class ReadOptions(BaseModel):
         if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n\0'):
             raise ValueError("give one character other than a quote or a line end, or 'tab'")
         return delimiter
+
+
+class UploadOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    filename: Storable | None = Field(
+        None, max_length=MAX_FILENAME_CHARS, description="A name to show. It decides nothing."
+    )
+
+
+class ImportOptions(UploadOptions, ReadOptions):
+    invalid_row_policy: Literal["skip", "fail"] = Field(
+        "skip", description="`fail` lists every bad row and writes nothing."
+    )
+    dry_run: bool = Field(False, description="Give the exact counts, and write nothing.")
+
+
+class ImportQuery(ImportOptions):
+    upload_id: Id | None = Field(None, description="An upload to import, in place of a body.")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from app.core.errors import InvalidRequest
+from app.core.errors import FeedlineError, InvalidRequest
 from app.core.settings import Limits
 from app.datasets.texts import EmptyText, NegativeEqualsPositive, Texts, clean, prepare
 from app.imports.columns import Mapping
@@ -30,7 +30,7 @@ def expand(
     """
     anchor_at, positive_at, negatives_at, tags_at, label_at = mapping
     max_chars, max_pairs = limits.max_text_chars, limits.max_pairs_per_record
-    max_negatives = options.max_negatives
+    max_negatives, common_tags = options.max_negatives, tag_names(options.tag, ())
     for record in records:
         if isinstance(record, Reject):
             yield record
@@ -45,14 +45,14 @@ def expand(
         try:
             if label_at is not None:
                 require_relevant(cells[label_at])
-            tags = () if tags_at is None else tag_names(cells[tags_at])
+            tags = common_tags if tags_at is None else tag_names(cells[tags_at], common_tags)
             anchor = as_text(cells[anchor_at], "anchor")
             if not positives:
                 raise EmptyText("The positive is empty. A pair needs an anchor and a positive.")
             if len(positives) * (len(negatives) or 1) > max_pairs:
                 raise _too_many(len(positives), len(negatives), max_pairs)
-        except InvalidRequest as error:
-            yield Reject.of(line, error, _excerpt(cells))
+        except FeedlineError as error:
+            yield Reject.of(line, error, excerpt(cells))
             continue
         relevant = _stored(positives, max_chars) if len(positives) > 1 else ()
         for positive in positives:
@@ -69,7 +69,7 @@ def expand(
                             "The negative equals another positive of this record. Remove it."
                         )
                 except InvalidRequest as error:
-                    yield Reject.of(line, error, _excerpt((anchor, positive, negative)))
+                    yield Reject.of(line, error, excerpt((anchor, positive, negative)))
                 else:
                     yield line, texts, tags
 
@@ -91,7 +91,7 @@ def _too_many(positives: int, negatives: int, limit: int) -> TooManyPairs:
     )
 
 
-def _excerpt(cells: Sequence[Any]) -> str:
+def excerpt(cells: Sequence[Any]) -> str:
     """The start of each cell, so that one long text does not crowd out the rest."""
     texts = [text for cell in cells[:20] if (text := display(cell))]
     room = max(EXCERPT_CHARS // (len(texts) or 1) - 4, 30)

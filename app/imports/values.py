@@ -1,10 +1,11 @@
 """What a cell stands for: a text, a list of texts, a label or tag names."""
 
 import reprlib
-import unicodedata
 from functools import lru_cache
 from typing import Any
 
+from app.datasets.names import clean_name, fold
+from app.datasets.tags import MAX_TAGS_ON_PAIR, TagLimitReached
 from app.imports.columns import plain
 from app.imports.errors import InvalidLabel, InvalidTag, NotRelevant, NotText
 
@@ -65,16 +66,27 @@ def require_relevant(label: Any) -> None:
 _label_word = lru_cache(maxsize=64)(plain)
 
 
-def tag_names(value: Any) -> tuple[str, ...]:
-    """The names in a list, or between the commas of a text."""
+def tag_names(value: Any, common: tuple[str, ...]) -> tuple[str, ...]:
+    """The tags for every row, and then the names in a list or between the commas of a text."""
     items = value if type(value) is list else as_text(value, "tag").split(",")
-    names = (as_text(item, "tag").strip() for item in items)
-    return tuple(_tag_name(name[:1000]) for name in names if name)
+    texts = (as_text(item, "tag").strip() for item in items)
+    return _distinct_names((*common, *filter(None, texts)))
+
+
+def _distinct_names(texts: tuple[str, ...]) -> tuple[str, ...]:
+    names: dict[str, str] = {}
+    for text in texts:
+        names.setdefault(*_tag_name(text[:1000]))
+        if len(names) > MAX_TAGS_ON_PAIR:
+            raise TagLimitReached(f"A pair holds {MAX_TAGS_ON_PAIR} tags at most. Give it fewer.")
+    return tuple(names.values())
 
 
 @lru_cache(maxsize=1024)
-def _tag_name(name: str) -> str:
-    name = unicodedata.normalize("NFC", name)
-    if len(name) > 100 or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
-        raise InvalidTag(f"The tag {_brief.repr(name)} is not a usable name.")
-    return name
+def _tag_name(text: str) -> tuple[str, str]:
+    """Folded, and as it is stored."""
+    try:
+        name = clean_name(text)
+    except ValueError as error:
+        raise InvalidTag(f"The tag {_brief.repr(text)} cannot be used. {error}.") from None
+    return fold(name), name

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import orjson
 from flask import Response, request
+from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -86,6 +87,14 @@ class Intake:
         with self.runtime.db.read() as session:
             [shown] = service.describe(session, [job])
         return Reply(shown, 200 if seconds and job.status == Status.SUCCEEDED else 202, headers)
+
+    def key_is_known(self) -> bool:
+        """A repeat gets its first job even if it would be refused now, so refuse it only later."""
+        if self.idempotency_key is None:
+            return False
+        keyed = {"owner_id": self.caller.owner_id, "idempotency_key": self.idempotency_key}
+        with self.runtime.db.read() as session:
+            return session.scalar(select(Job.id).filter_by(**keyed)) is not None
 
     def _submit_once(self, plan: Planner, idempotency: Idempotency | None) -> tuple[Job, bool]:
         try:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from app.core import dialect
@@ -43,6 +44,12 @@ class Step:
             rows = [(self.job.id, position, *reject) for position, reject in numbered]
             dialect.bulk_insert(self.session, StoredReject, _REJECT_COLUMNS, rows)
             self.job.reject_count += len(rejects)
+
+    def drop_rejects(self, most: int) -> None:
+        """Remove the last ones stored."""
+        self.job.reject_count = kept = max(self.job.reject_count - most, 0)
+        last = delete(StoredReject).filter_by(job_id=self.job.id)
+        self.session.connection().execute(last.where(StoredReject.position >= kept))
 
     def progress(self, phase: str, done: int, total: int | None, fraction: float) -> None:
         self.job.phase, self.job.done, self.job.total = phase, done, total

@@ -1,0 +1,43 @@
+"""The first rows of a file, as an import would read them."""
+
+from itertools import islice
+from typing import IO
+
+from app.core.settings import Limits
+from app.imports.columns import shown
+from app.imports.errors import MappingRequired
+from app.imports.options import ReadOptions
+from app.imports.readers.records import Record
+from app.imports.reading import Reading
+from app.imports.rows import Row
+from app.imports.schemas import Preview, PreviewRow, RawRow
+from app.imports.values import display
+from app.jobs.reject import Reject
+
+PREVIEW_ROWS = 20
+
+
+def preview(file: IO[bytes], options: ReadOptions, limits: Limits) -> Preview:
+    """Raises what would fail the import, unless there are columns to choose a mapping from."""
+    reading = Reading(file, options, limits)
+    try:
+        rows, error = list(map(_row, islice(reading.rows(), PREVIEW_ROWS))), None
+    except MappingRequired as refusal:
+        rows, error = [], refusal.body()
+    found = {"rows": rows, "raw_rows": list(map(_raw_row, reading.opening)), "error": error}
+    return Preview.model_validate(dict(reading.layout()) | found)
+
+
+def _row(row: Row) -> PreviewRow:
+    if isinstance(row, Reject):
+        return PreviewRow(**row._asdict())
+    line, texts, tags = row
+    anchor, positive, negative = (text.decode() if text else None for text in texts[1:])
+    return PreviewRow(
+        line=line, anchor=anchor, positive=positive, negative=negative, tags=list(tags)
+    )
+
+
+def _raw_row(record: Record) -> RawRow:
+    line, cells = record
+    return RawRow(line=line, cells=[shown(display(cell)) for cell in cells])

@@ -1,0 +1,153 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from flask import request
+
+from app.accounts.service import Caller
+from app.core.bodies import IncompleteBody, SentFile
+from app.core.capacity import Capacity
+from app.core.database import Database
+from app.core.errors import Busy, InvalidRequest, TooLarge
+from app.core.paging import Page, PageQuery
+from app.core.routing import Router, provider
+from app.core.runtime import Runtime
+from app.core.storage import StoredFile
+from app.core.unreadable import MalformedFile, MalformedJson, RecordTooLarge, TooDeep
+from app.datasets.models import Dataset, Project
+from app.datasets.paths import DATASET, PROJECT
+from app.datasets.service import DatasetArchived, require_open
+from app.datasets.tags import TagLimitReached
+from app.imports import errors, uploads
+from app.imports.columns import shown
+from app.imports.models import Upload
+from app.imports.options import ImportOptions, ImportQuery, UploadOptions
+from app.imports.preview import preview
+from app.imports.schemas import Preview, UploadOut
+from app.imports.service import IMPORT_JOB, ImportParams, Source, plan_import
+from app.jobs import service as jobs
+from app.jobs.intake import QUEUES, Accepted, Intake
+from app.jobs.schemas import JobOut, JobQuery
+
+router = Router("imports")
+
+UPLOADS = f"{PROJECT}/uploads"
+UPLOAD = f"{UPLOADS}/<id:upload_id>"
+
+_A_FILE: dict[str, Any] = {"application/octet-stream": None, "multipart/form-data": None}
+_NOT_RECEIVED = [Busy, IncompleteBody, TooLarge]
+_NOT_READ = [
+    *(errors.UnsupportedFormat, errors.InvalidEncoding, errors.MappingRequired, errors.NoRows),
+    *(errors.MalformedCsv, MalformedJson, MalformedFile, RecordTooLarge, TooDeep),
+]
+_NOT_WRITTEN = [errors.InvalidRows, DatasetArchived, TagLimitReached]
+
+
+@router.post(
+    f"{DATASET}/imports",
+    statuses=QUEUES,
+    accepts=_A_FILE,
+    errors=[*_NOT_RECEIVED, *_NOT_READ, *_NOT_WRITTEN],
+)
+def create_import(intake: Intake, dataset: Dataset, query: ImportQuery) -> Accepted:
+    """Import a file of pairs.
+
+    Send it as the body, as the multipart field `file`, or by `upload_id`. It may be CSV, TSV, JSON
+    Lines, a JSON array, Parquet or xlsx, and the text formats may be gzipped. The whole file is
+    checked before its first row is written.
+    """
+    if not intake.key_is_known():
+        require_open(dataset)
+    if query.upload_id:
+        file, name = _copy_upload(intake.runtime, dataset, query.upload_id)
+    else:
+        file, name = _receive(intake.runtime, intake.capacity, "inputs")
+    source = Source(filename=query.filename or name, size=file.size, sha256=file.sha256)
+    params = ImportParams(source=source, options=query)
+    return intake.queue(lambda session: plan_import(session, dataset, file.key, params), file)
+
+
+@router.get(f"{DATASET}/imports")
+def list_imports(db: Database, caller: Caller, dataset: Dataset, query: PageQuery) -> Page[JobOut]:
+    """List the dataset's import jobs, newest first."""
+    of_dataset = JobQuery(**dict(query), dataset_id=dataset.id, kind=IMPORT_JOB)
+    with db.read() as session:
+        return jobs.list_jobs(session, caller, of_dataset)
+
+
+@provider()
+def upload_in_path(db: Database, project: Project, upload_id: int) -> Upload:
+    with db.read() as session:
+        return uploads.get_upload(session, project.id, upload_id)
+
+
+@router.post(UPLOADS, statuses=[201], accepts=_A_FILE, errors=_NOT_RECEIVED)
+def create_upload(
+    runtime: Runtime, capacity: Capacity, project: Project, query: UploadOptions
+) -> UploadOut:
+    """Store a file, to preview it and then import it by `upload_id`."""
+    file, name = _receive(runtime, capacity, "uploads")
+    with runtime.db.write() as session:
+        upload = uploads.add_upload(session, project.id, file, query.filename or name)
+        return UploadOut.model_validate(upload)
+
+
+@router.get(UPLOADS)
+def list_uploads(db: Database, project: Project, query: PageQuery) -> Page[UploadOut]:
+    """List uploads, newest first."""
+    with db.read() as session:
+        return uploads.list_uploads(session, project.id, query)
+
+
+@router.get(UPLOAD)
+def get_upload(upload: Upload) -> UploadOut:
+    """Read an upload, with the options of its last preview."""
+    return UploadOut.model_validate(upload)
+
+
+@router.delete(UPLOAD)
+def delete_upload(runtime: Runtime, upload: Upload) -> None:
+    """Remove an upload. Its imports go on, and can still be retried."""
+    with runtime.db.write() as session:
+        uploads.delete_upload(session, upload)
+    runtime.storage.delete(upload.file_key)
+
+
+@router.post(f"{UPLOAD}/preview", errors=[Busy, TooLarge, *_NOT_READ])
+def preview_upload(
+    runtime: Runtime, capacity: Capacity, upload: Upload, query: ImportOptions
+) -> Preview:
+    """Show the columns, the mapping and the first 20 rows, as an import would read them.
+
+    If no mapping is found, the answer still has the columns and the raw rows.
+    """
+    with runtime.db.write() as session:
+        uploads.remember_options(session, upload, query)
+    with capacity.upload(), _still_stored(upload), runtime.storage.open(upload.file_key) as file:
+        return preview(file, query, runtime.limits)
+
+
+def _receive(runtime: Runtime, capacity: Capacity, prefix: str) -> tuple[StoredFile, str | None]:
+    sent = SentFile(runtime.limits)
+    with capacity.upload():
+        file = runtime.storage.save(prefix, sent)
+    return file, shown(sent.name or "") or None
+
+
+def _copy_upload(
+    runtime: Runtime, dataset: Dataset, upload_id: int
+) -> tuple[StoredFile, str | None]:
+    if request.stream.read(1):
+        raise InvalidRequest("The request has both a body and an upload_id. Send only one.")
+    with runtime.db.read() as session:
+        upload = uploads.get_upload(session, dataset.project_id, upload_id)
+    with _still_stored(upload):
+        return runtime.storage.copy("inputs", upload.file), upload.filename
+
+
+@contextmanager
+def _still_stored(upload: Upload) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise uploads.no_such_upload(upload.id) from None

@@ -1,0 +1,42 @@
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from app.core.schemas import ErrorOut, Output
+from app.imports.reading import Layout
+
+
+class UploadOut(Output):
+    id: int
+    filename: str | None
+    size: int = Field(description="In bytes.")
+    sha256: str
+    options: dict[str, Any] = Field(description="Those of its last preview, to ask for it again.")
+    created_at: datetime
+
+
+class PreviewRow(Output):
+    """A pair as it would be stored, or else why the row would be rejected."""
+
+    line: int
+    anchor: str | None = None
+    positive: str | None = None
+    negative: str | None = None
+    tags: list[str] = Field(default_factory=list)
+    error: str | None = None
+    message: str | None = None
+    excerpt: str | None = None
+
+
+class RawRow(Output):
+    line: int
+    cells: list[str] = Field(description="The start of each column's value.")
+
+
+class Preview(Layout):
+    """How the start of a file is read. A dry run checks all of it."""
+
+    rows: list[PreviewRow] = Field(description="The first 20; none while `error` is set.")
+    raw_rows: list[RawRow] = Field(description="The opening records, before any mapping.")
+    error: ErrorOut | None = Field(description="`mapping_required`, until an option settles it.")

@@ -1,0 +1,32 @@
+"""What an import job is asked to do."""
+
+from pydantic import BaseModel
+from sqlalchemy.orm import Session
+
+from app.datasets.models import Dataset
+from app.datasets.service import lock_open_dataset
+from app.imports.options import ImportOptions
+from app.jobs.models import Queue
+from app.jobs.submission import JobPlan
+
+IMPORT_JOB = "import"
+COUNTS = ("rows", "created", "duplicates", "rejected", "tagged")
+
+
+class Source(BaseModel):
+    filename: str | None
+    size: int
+    sha256: str
+
+
+class ImportParams(BaseModel):
+    source: Source
+    options: ImportOptions
+
+
+def plan_import(session: Session, dataset: Dataset, key: str, params: ImportParams) -> JobPlan:
+    """The lock keeps the dataset from being archived before the job is there to forbid that."""
+    lock_open_dataset(session, dataset.id)
+    return JobPlan(
+        IMPORT_JOB, Queue.BULK, params.model_dump(), COUNTS, dataset.project.slug, dataset.id, key
+    )

@@ -1,0 +1,102 @@
+"""Checked rows, kept on disk in chunks until the whole file has passed."""
+
+import marshal
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import IO
+
+from app.core.settings import MIB
+from app.datasets.merging import NewPair
+from app.datasets.names import fold
+from app.datasets.tags import MAX_TAGS, TagLimitReached
+from app.imports.rows import Pair, Row, excerpt
+from app.jobs.reject import Reject
+
+# One chunk is one transaction, and on SQLite every other writer waits for it: about 100 ms.
+CHUNK_ROWS = 8000
+CHUNK_BYTES = 4 * MIB
+
+
+@dataclass(frozen=True)
+class Chunk:
+    end: int  # how many of the file's rows come before the next chunk
+    pairs: list[Pair]
+    rejects: list[Reject]
+
+    @property
+    def rows(self) -> int:
+        return len(self.pairs) + len(self.rejects)
+
+    def tag_sets(self) -> set[tuple[str, ...]]:
+        return {names for _, _, names in self.pairs}
+
+    def new_pairs(self, tag_ids: Mapping[str, int]) -> list[NewPair]:
+        """`tag_ids` goes by folded name."""
+        ids = {
+            names: tuple(sorted(tag_ids[fold(name)] for name in names)) for names in self.tag_sets()
+        }
+        return [(texts, ids[names]) for _, texts, names in self.pairs]
+
+    def all_rejects(self, no_room: list[int]) -> list[Reject]:
+        """With those of the pairs at these positions, which have too many tags."""
+        error, rejects = TagLimitReached.on_pair(), list(self.rejects)
+        for line, texts, _ in map(self.pairs.__getitem__, no_room):
+            cells = [text.decode() for text in texts[1:] if text]
+            rejects.append(Reject.of(line, error, excerpt(cells)))
+        return sorted(rejects, key=lambda reject: reject.line)
+
+
+class Spool:
+    """`file` is private to this process, which is what makes `marshal` safe to load from it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.rows = 0
+        self.rejected = 0
+        self.tags: dict[str, str] = {}  # the first spelling of each, by folded name
+
+    def fill(self, rows: Iterator[Row], written: int, report: Callable[[], None]) -> None:
+        """Take in every row. The first `written` are only counted."""
+        while (chunk := _next_chunk(rows, self.rows, written)).rows:
+            self.rows = chunk.end
+            self.rejected += len(chunk.rejects)
+            self._note_tags(chunk)
+            if chunk.end > written:
+                packed = marshal.dumps((chunk.end, chunk.pairs, list(map(tuple, chunk.rejects))))
+                self._file.writelines([len(packed).to_bytes(8), packed])
+            report()
+
+    def chunks(self) -> Iterator[Chunk]:
+        self._file.seek(0)
+        while size := int.from_bytes(self._file.read(8)):
+            end, pairs, rejects = marshal.loads(self._file.read(size))
+            yield Chunk(end, pairs, list(map(Reject._make, rejects)))
+
+    def _note_tags(self, chunk: Chunk) -> None:
+        for names in dict.fromkeys(names for _, _, names in chunk.pairs):
+            for name in names:
+                self.tags.setdefault(fold(name), name)
+        if len(self.tags) > MAX_TAGS:
+            raise TagLimitReached(
+                f"A project holds {MAX_TAGS} tags, and the file has more. "
+                "Check that tags_column=NAME is the right column, or use fewer tags."
+            )
+
+
+def _next_chunk(rows: Iterator[Row], start: int, written: int) -> Chunk:
+    """No chunk reaches across `written`, so each is either wholly written or not at all."""
+    most = min(CHUNK_ROWS, written - start) if start < written else CHUNK_ROWS
+    pairs: list[Pair] = []
+    rejects: list[Reject] = []
+    size = 0
+    for row in islice(rows, most):
+        if isinstance(row, Reject):
+            rejects.append(row)
+            continue
+        pairs.append(row)
+        _, anchor, positive, negative = row[1]
+        size += len(anchor) + len(positive) + len(negative or b"")
+        if size >= CHUNK_BYTES:
+            break
+    return Chunk(start + len(pairs) + len(rejects), pairs, rejects)
