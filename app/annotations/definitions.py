@@ -11,6 +11,7 @@ from app.annotations.models import HAS_VALUE, Annotation, Definition
 from app.annotations.schemas import DefinitionChange, DefinitionIn
 from app.core.dialect import upsert
 from app.core.errors import Conflict, InvalidRequest, NotFound
+from app.core.paging import PageQuery, fetch_page
 from app.jobs.models import Job, Status, has_status
 from app.traces.values import InvalidValue, Rule
 
@@ -59,6 +60,13 @@ def hold_rules(session: Session, owner_id: int, keys: Collection[str]) -> dict[s
 def list_definitions(session: Session, owner_id: int) -> Sequence[Definition]:
     every = select(Definition).filter_by(owner_id=owner_id)
     return session.scalars(every.order_by(Definition.id)).all()
+
+
+def page(
+    session: Session, owner_id: int, query: PageQuery
+) -> tuple[Sequence[Definition], str | None]:
+    every = select(Definition).filter_by(owner_id=owner_id)
+    return fetch_page(session, every, Definition.id, query)
 
 
 def get(session: Session, owner_id: int, key: str, *, lock: bool = False) -> Definition:

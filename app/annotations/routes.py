@@ -17,7 +17,7 @@ from app.annotations.views import (
 from app.core.capacity import Capacity
 from app.core.database import Database
 from app.core.errors import Busy
-from app.core.paging import CountedPage, Page
+from app.core.paging import CountedPage, Page, PageQuery
 from app.core.routing import SENDERS, Reply, RouteOptions, Router
 from app.jobs.batches import JSON_LINES, SentBatch, batch_types
 from app.jobs.intake import QUEUES, Accepted, Intake
@@ -39,11 +39,11 @@ _FOR_ONE_SPAN = RouteOptions(
 
 
 @router.get(DEFINITIONS)
-def list_definitions(db: Database, caller: Caller) -> Page[DefinitionOut]:
-    """List all definitions, oldest first."""
+def list_definitions(db: Database, caller: Caller, query: PageQuery) -> Page[DefinitionOut]:
+    """List definitions, oldest first."""
     with db.read() as session:
-        found = definitions.list_definitions(session, caller.owner_id)
-        return Page[DefinitionOut].model_validate({"data": found})
+        found, cursor = definitions.page(session, caller.owner_id, query)
+        return Page[DefinitionOut].model_validate({"data": found, "next_cursor": cursor})
 
 
 @router.post(DEFINITIONS, statuses=[201, 200], errors=[DefinitionExists])

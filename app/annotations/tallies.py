@@ -69,6 +69,6 @@ def _shown_as(kind: str | None, stored: str | bytes) -> Iterator[str]:
         return
     value = orjson.loads(stored)
     if kind == "range":
-        value = plain_number(round(float(f"{value:.3g}"), 2))
+        value = plain_number(round(float(f"{value:.4g}"), 2))
     for one in value if kind == "multi_select" else [value]:
         yield orjson.dumps(one).decode()

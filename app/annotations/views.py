@@ -99,7 +99,7 @@ class KeySummary(Output):
     count: int
     pending: int = Field(description="How many of them wait for their span.")
     values: list[ValueCount] = Field(
-        description="None for texts. Numbers are rounded to three digits and two decimals."
+        description="None for texts. Numbers are rounded to four digits and two decimals."
     )
     days: list[DayCount]
 

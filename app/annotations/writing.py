@@ -28,10 +28,10 @@ def apply(session: Session, owner_id: int, writes: Sequence[Write]) -> Set[bytes
     """Store each write that is the latest of its slot. Gives the slots whose span is unknown."""
     if not writes:
         return set()
-    span_keys = {write.slot: slots.span_of(write.slot) for write in writes}
     spans.lock_feedback(session, owner_id)
-    arrived = spans.known_keys(session, set(span_keys.values()))
     latest = {write.slot: write for write in sorted(_not_void(session, owner_id, writes))}
+    span_keys = {slot: slots.span_of(slot) for slot in latest}
+    arrived = spans.known_keys(session, set(span_keys.values()))
     _drop_cleared(session, latest)
     replaced = _drop_outdated(session, latest)
     awaited = {slot: key for slot, key in span_keys.items() if key not in arrived}

@@ -1,0 +1,120 @@
+import gzip
+import json
+
+import pytest
+from opentelemetry.exporter.otlp.proto.http import Compression
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+from app.traces import conventions
+from tests.support.api import ok, refused
+from tests.support.feedback import Span, define, item, listed, send_batch
+
+TRACE_ID, SPAN_ID = "5b8efff798038103d269b633813fc60c", "eee19b7ec3c1b174"
+AS_JSON = {"Content-Type": "application/json"}
+MESSAGES = [{"role": "user", "content": "Olá"}]
+
+
+def export(*spans):
+    return {"resourceSpans": [{"scopeSpans": [{"spans": list(spans)}]}]}
+
+
+def json_span(**fields):
+    return {"traceId": TRACE_ID, "spanId": SPAN_ID, "name": "call", **fields}
+
+
+@pytest.mark.parametrize(
+    ("path", "compression"),
+    [("/v1/traces", Compression.NoCompression), ("/v2/otel/v1/traces", Compression.Gzip)],
+)
+def test_the_stock_exporters_spans_can_be_annotated_right_after_the_flush(
+    api, stack, path, compression
+):
+    define(api, "rating")
+    headers = {"Authorization": f"Bearer {api.key}"}
+    exporter = OTLPSpanExporter(stack.url + path, headers=headers, compression=compression)
+    provider = TracerProvider(shutdown_on_exit=False)
+    provider.add_span_processor(BatchSpanProcessor(exporter))
+    tracer = provider.get_tracer("shop")
+    attributes = {"gen_ai.operation.name": "chat", "gen_ai.input.messages": json.dumps(MESSAGES)}
+    with tracer.start_as_current_span("request") as parent:
+        child = tracer.start_span("chat", attributes=attributes | {"n": (1, 2), "x": float("nan")})
+        child.end()
+    assert provider.force_flush()
+
+    span = Span(api, f"{child.context.trace_id:032x}", f"{child.context.span_id:016x}")
+    ok(span.annotate(rating=5))
+    provider.shutdown()
+    shown = span.read()
+    assert (shown["kind"], shown["input"]) == ("chat_completion", MESSAGES)
+    assert shown["parent_span_id"] == f"{parent.context.span_id:016x}"
+    assert (shown["attributes"]["n"], shown["attributes"]["x"]) == ([1, 2], "NaN")
+    assert span.values() == {("rating", None): 5}
+
+
+def test_json_has_ids_in_hex_and_a_repeat_is_harmless(api):
+    attributes = [
+        {"key": "tokens", "value": {"intValue": "12"}},
+        {"key": "empty", "value": {"stringValue": ""}},
+        {"key": "map", "value": {"kvlistValue": {"values": [{"key": "on", "value": {}}]}}},
+    ]
+    fields = {"startTimeUnixNano": "1544712660000000000", "attributes": attributes, "new": 1}
+    body = json.dumps(export(*[json_span(traceId=TRACE_ID.upper(), kind=2, **fields)] * 2)).encode()
+    for content in (body, gzip.compress(body)):
+        assert ok(api.post("/v1/traces", content=content, headers=AS_JSON), 200) == {}
+    [span] = api.everything("/api/v1/spans")
+    assert (span["trace_id"], span["span_id"]) == (TRACE_ID, SPAN_ID)
+    assert span["attributes"] == {"tokens": 12, "empty": "", "map": {"on": None}}
+    assert span["started_at"] == "2018-12-13T14:51:00Z"
+
+
+def test_a_span_with_bad_ids_is_reported_and_the_rest_are_stored(api):
+    sent = export(json_span(), json_span(spanId="7uGbfsPBsXQ=", name="base64"))
+    partial = ok(api.post("/v1/traces", json=sent), 200)["partialSuccess"]
+    assert (partial["rejectedSpans"], "'base64'" in partial["errorMessage"]) == ("1", True)
+    assert len(api.everything("/api/v1/spans")) == 1
+
+
+def test_a_body_that_is_no_export_is_refused(api):
+    for sent in ([1], "x", {"spans": []}, {"resourceSpans": [1]}, export(json_span(name=[]))):
+        assert refused(api.post("/v1/traces", json=sent)) == (400, "invalid_request")
+    assert refused(api.post("/v1/traces", content=b"\xff\xff\xff")) == (400, "invalid_request")
+    assert refused(api.post("/v1/traces", content=gzip.compress(bytes(17 << 20))))[0] == 413
+
+
+def test_an_exported_span_ends_the_wait_of_its_annotations(api):
+    define(api, "rating")
+    send_batch(api, [item(2, TRACE_ID, SPAN_ID)])
+    ok(api.post("/v1/traces", json=export(json_span())))
+    assert [listed(api, pending=waits)["total_count"] for waits in (True, False)] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        ({"http.method": "GET"}, ("other", None, None)),
+        (
+            {"gen_ai.operation.name": "chat", "gen_ai.output.messages": '[{"role": "assis'},
+            ("chat_completion", None, '[{"role": "assis'),
+        ),
+        (
+            {"openinference.span.kind": "LLM", "input.value": "[1]", "output.value": "[2]"}
+            | {"output.mime_type": "application/json"},
+            ("chat_completion", "[1]", [2]),
+        ),
+        (
+            {"openinference.span.kind": "RETRIEVER", "input.value": "q"}
+            | {f"retrieval.documents.{n}.document.content": str(n) for n in (10, 2)},
+            ("retrieval", "q", [{"content": "2"}, {"content": "10"}]),
+        ),
+        (
+            {"feedline.kind": "deployment", "gen_ai.operation.name": "chat"}
+            | {"gen_ai.prompt.0.role": "user", "gen_ai.prompt.0.content": "Olá"},
+            ("deployment", MESSAGES, None),
+        ),
+    ],
+)
+def test_kind_input_and_output_come_from_the_conventions(attributes, expected):
+    readers = conventions.kind_of, conventions.input_of, conventions.output_of
+    assert tuple(read(attributes) for read in readers) == expected
