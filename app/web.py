@@ -19,6 +19,7 @@ from app.jobs import routes as job_routes
 from app.jobs.submission import QueueLimit
 from app.jobs.wakeups import Waker
 from app.operations import routes as operation_routes
+from app.operations.requests import observe_requests
 from app.traces import routes as evaluation_routes
 
 ROUTERS = (
@@ -47,6 +48,7 @@ def create_app(settings: Settings) -> Flask:
     }
     app.url_map.converters.update(CONVERTERS)
     app.url_map.merge_slashes = False
+    observe_requests(app)
     app.before_request(check_access)
     app.after_request(_forbid_sniffing)
     answer_failures(app)

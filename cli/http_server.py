@@ -4,6 +4,8 @@ import socket
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
+from gunicorn.config import Config
+from gunicorn.glogging import Logger
 
 from app.core.settings import Settings
 from cli.terminal import CommandFailed
@@ -26,6 +28,15 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+class _SharedLog(Logger):  # type: ignore[misc]
+    """Gunicorn quotes requests that it cannot parse, so its lines too must lose their secrets."""
+
+    def setup(self, cfg: Config) -> None:
+        super().setup(cfg)
+        self.error_log.handlers.clear()
+        self.error_log.propagate = True
+
+
 class HttpServer(BaseApplication):  # type: ignore[misc]
     def __init__(self, app: Flask, settings: Settings, listener: socket.socket) -> None:
         self._app = app
@@ -38,6 +49,7 @@ class HttpServer(BaseApplication):  # type: ignore[misc]
             "keepalive": 75,  # longer than a load balancer keeps an idle connection
             "limit_request_line": 8190,
             "loglevel": "warning",
+            "logger_class": _SharedLog,
             "control_socket_disable": True,
         }
         super().__init__()

@@ -1,6 +1,5 @@
 """Starting Feedline's processes: the API, the workers, or both."""
 
-import logging
 import os
 import socket
 from collections.abc import Callable, Iterable, Iterator
@@ -53,7 +52,7 @@ def worker(queues: Iterable[str]) -> None:
 @contextmanager
 def private_server() -> Iterator[str]:
     """Everything that `serve` runs, on a free port, for one client command."""
-    settings = _prepare(local_owner=True, log_level=logging.WARNING)
+    settings = _prepare(local_owner=True, quiet=True)
     settings = settings.model_copy(
         update={"api_processes": 1, "bulk_slots": 1, "feedback_slots": 1}
     )
@@ -72,11 +71,9 @@ def private_server() -> Iterator[str]:
             server.join()
 
 
-def _prepare(
-    *, migrate: bool = False, local_owner: bool = False, log_level: int = logging.INFO
-) -> Settings:
-    configure_logs(log_level)
+def _prepare(*, migrate: bool = False, local_owner: bool = False, quiet: bool = False) -> Settings:
     settings = load_settings()
+    configure_logs("warning" if quiet else settings.log_level)
     with open_database(settings, migrate=migrate) as db:
         if local_owner:
             set_up_local_owner(db)

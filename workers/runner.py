@@ -51,6 +51,7 @@ class Runner:
             self._settle(jobs, _outcome_of(error, alone=len(jobs) == 1))
 
     def _run_alone(self, job: Job) -> None:
+        log.info("job started", attempts=job.attempts, checkpoint=job.checkpoint)
         run = JobRun(self.runtime, job, self.stopping)
         with heartbeat(self.runtime, [job], lambda: run.last_active):
             HANDLERS[job.kind](run)

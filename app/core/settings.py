@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -41,6 +42,8 @@ class Settings(_FromEnvironment):
     feedback_slots: PositiveInt = 2
     lease_seconds: PositiveFloat = 15
     stall_seconds: PositiveFloat = 300
+    keep_days: float = Field(7, ge=7, le=36_500)
+    log_level: Literal["info", "warning", "error"] = "info"
 
     limits: Limits = Field(default_factory=Limits)
     home: Path = Field(default_factory=home_folder)

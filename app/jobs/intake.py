@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import orjson
+import structlog
 from flask import Response, request
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
@@ -72,6 +73,7 @@ class Intake:
             raise
         if not used:
             self._discard(file)
+        structlog.contextvars.bind_contextvars(job_id=job.id)
         self.waker.wake(Queue(job.queue))
         return job
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 import orjson
 from flask import Response, current_app, send_from_directory
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from app.core.database import Database
 from app.core.errors import Unavailable
@@ -12,6 +13,7 @@ from app.core.openapi import openapi_document
 from app.core.routing import PUBLIC, Router
 from app.core.schemas import Output
 from app.jobs.presence import live_queues
+from app.operations.metrics import exposition
 
 router = Router("operations")
 
@@ -40,6 +42,13 @@ def readiness(db: Database) -> Readiness:
     if not queues:
         raise Unavailable("No worker is alive. Start one with `feedline worker`.")
     return Readiness(queues=sorted(queues))
+
+
+@router.get("/metrics", produces=["text/plain"])
+def metrics(db: Database) -> Response:
+    """Read the whole install's metrics, in Prometheus's text format."""
+    with db.read() as session:
+        return Response(exposition(session), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.blueprint.get("/openapi.json")

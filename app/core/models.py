@@ -1,0 +1,15 @@
+from sqlalchemy import Double
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.tables import Base
+
+
+class Total(Base):
+    """One Prometheus sample, summed over every process that the install has ever run."""
+
+    __tablename__ = "metric_totals"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    labels: Mapped[str] = mapped_column(primary_key=True)  # JSON
+    value: Mapped[float] = mapped_column(Double)
