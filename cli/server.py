@@ -22,6 +22,7 @@ from cli.local import advertise, key_file
 from cli.supervisor import Role, fork, supervise
 from cli.terminal import say
 from tasks.registry import load_handlers
+from workers.cleanup import keep_clean
 from workers.worker import run_worker
 
 log = structlog.get_logger()
@@ -86,7 +87,8 @@ def _api(settings: Settings, listener: socket.socket) -> dict[str, Role]:
 
 def _workers(settings: Settings, queues: Iterable[Queue]) -> dict[str, Role]:
     load_handlers()
-    return {f"{queue} worker": partial(run_worker, settings, queue) for queue in queues}
+    workers = {f"{queue} worker": partial(run_worker, settings, queue) for queue in queues}
+    return {**workers, "clean-up": partial(keep_clean, settings)}
 
 
 def _patrol(settings: Settings) -> Callable[[], None]:

@@ -4,6 +4,14 @@ from sqlalchemy.orm import Mapped, mapped_column
 from app.core.tables import Base
 
 
+class Install(Base):
+    """One row, with a random name that sets this database's files apart from any other's."""
+
+    __tablename__ = "install"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+
+
 class Total(Base):
     """One Prometheus sample, summed over every process that the install has ever run."""
 

@@ -15,4 +15,4 @@ class Runtime:
 
     @cached_property
     def storage(self) -> Storage:
-        return Storage(self.settings)
+        return Storage(self.settings, self.db)

@@ -4,16 +4,23 @@ import hashlib
 import io
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import obstore
 from obstore.store import LocalStore, ObjectStore, from_url
+from sqlalchemy import select
 
+from app.core.database import Database
+from app.core.models import Install
 from app.core.settings import MIB, Settings
+from app.core.tables import file_columns
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,8 @@ class StoredFile:
 
 
 class Storage:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, db: Database) -> None:
+        self._db = db
         url = settings.storage_url or str(settings.home / "files")
         self.store: ObjectStore
         if "://" in url and not url.startswith("file://"):
@@ -37,7 +45,7 @@ class Storage:
 
     def save(self, prefix: str, pieces: Iterable[bytes]) -> StoredFile:
         """Store under a new key; on disk when this returns. If `pieces` raises, nothing is left."""
-        key, digest, size = f"{prefix}/{uuid.uuid4().hex}", hashlib.sha256(), 0
+        key, digest, size = self._new_key(prefix), hashlib.sha256(), 0
 
         def measured() -> Iterator[bytes]:
             nonlocal size
@@ -52,7 +60,7 @@ class Storage:
 
     def copy(self, prefix: str, file: StoredFile) -> StoredFile:
         """The same content under a new key. In a folder it is a hard link, so it takes no room."""
-        key = f"{prefix}/{uuid.uuid4().hex}"
+        key = self._new_key(prefix)
         obstore.copy(self.store, file.key, key)
         self._settle(key)
         return StoredFile(key, file.size, file.sha256)
@@ -69,6 +77,36 @@ class Storage:
     def delete(self, key: str) -> None:
         with suppress(FileNotFoundError):
             obstore.delete(self.store, key)
+
+    def remove_all_but(self, kept: Container[str], prefix: str, before: datetime) -> int:
+        """Remove this install's other files from before that time, half-written ones too."""
+        ours = f"{prefix}/{self._install}-"
+        listed = chain.from_iterable(obstore.list(self.store, prefix))
+        stale = [
+            file["path"]
+            for file in listed
+            if file["path"].startswith(ours) and file["last_modified"] < before
+            if file["path"] not in kept
+        ]
+        for key in stale:
+            self.delete(key)
+        # obstore writes a local file as NAME#1, and neither lists nor deletes such a name.
+        for path in self.folder.glob(f"{ours}*#*") if self.folder else ():
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < before.timestamp():
+                    path.unlink()
+                    stale.append(path.name)
+        return len(stale)
+
+    def _new_key(self, prefix: str) -> str:
+        assert prefix in file_columns(), f"clean-up needs its key in a file_column({prefix!r})"
+        return f"{prefix}/{self._install}-{uuid.uuid4().hex}"
+
+    @cached_property
+    def _install(self) -> str:
+        """In every key, so that clean-up spares the files of another database in this storage."""
+        with self._db.read() as session:
+            return session.scalars(select(Install.name)).one()
 
     def _settle(self, key: str) -> None:
         """obstore puts a local file in place, but syncs nothing, and a link keeps its old age."""

@@ -1,10 +1,24 @@
 """The base class and column types of every table."""
 
+import importlib
+from collections import defaultdict
 from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Integer, MetaData, Text, TypeDecorator
-from sqlalchemy.orm import DeclarativeBase, mapped_column
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    DateTime,
+    Dialect,
+    Integer,
+    MetaData,
+    Text,
+    TypeDecorator,
+)
+from sqlalchemy.orm import DeclarativeBase, MappedColumn, mapped_column
 
 Json = dict[str, Any]
 
@@ -46,3 +60,25 @@ class Base(DeclarativeBase):
         # Not JSONB, which refuses \u0000 in a string and reorders keys.
         Json: JSON(none_as_null=True),
     }
+
+
+def load_models() -> None:
+    for path in Path(__file__).parents[1].glob("*/models.py"):
+        importlib.import_module(f"app.{path.parent.name}.models")
+
+
+def file_column(*prefixes: str) -> MappedColumn[Any]:
+    """A column that names stored files. Clean-up removes those that no such column names."""
+    return mapped_column(info={"prefixes": prefixes})
+
+
+@cache
+def file_columns() -> dict[str, list[Column[Any]]]:
+    """For each prefix in the storage, the columns that name its files."""
+    load_models()
+    found = defaultdict(list)
+    for table in Base.metadata.tables.values():
+        for column in table.columns:
+            for prefix in column.info.get("prefixes", ()):
+                found[prefix].append(column)
+    return dict(found)

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.dialect import Now
 from app.core.storage import StoredFile
-from app.core.tables import NEVER_REUSE_IDS, Base, Json, Key
+from app.core.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column
 
 
 class Upload(Base):
@@ -17,7 +17,7 @@ class Upload(Base):
     id: Mapped[Key]
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     filename: Mapped[str | None]
-    file_key: Mapped[str]
+    file_key: Mapped[str] = file_column("uploads")
     size: Mapped[int]
     sha256: Mapped[str]
     options: Mapped[Json]  # of the last preview

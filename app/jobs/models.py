@@ -5,7 +5,7 @@ from sqlalchemy import CheckConstraint, ColumnElement, Index, literal_column
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.dialect import Now, where
-from app.core.tables import NEVER_REUSE_IDS, Base, Json, Key
+from app.core.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column
 
 
 class Queue(StrEnum):
@@ -22,6 +22,7 @@ class Status(StrEnum):
 
 
 UNFINISHED = (Status.QUEUED, Status.RUNNING)
+EXPIRED_INPUT = "expired"  # the `input_key` of a job whose file is no longer kept
 
 
 class Job(Base):
@@ -63,7 +64,7 @@ class Job(Base):
     kind: Mapped[str]
     queue: Mapped[str]
     params: Mapped[Json]
-    input_key: Mapped[str | None]
+    input_key: Mapped[str | None] = file_column("inputs", "batches")
 
     status: Mapped[str] = mapped_column(server_default=Status.QUEUED)
     attempts: Mapped[int] = mapped_column(server_default="0")

@@ -11,7 +11,7 @@ from app.core import dialect
 from app.core.database import Database
 from app.core.errors import Conflict, NotFound
 from app.core.paging import Page, PageQuery, fetch_page
-from app.jobs.models import UNFINISHED, Job, Queue, Status, StoredReject, has_status
+from app.jobs.models import EXPIRED_INPUT, UNFINISHED, Job, Queue, Status, StoredReject, has_status
 from app.jobs.presence import live_queues
 from app.jobs.reject import Reject
 from app.jobs.schemas import JobOut, JobQuery, RejectOut, WaitingFor
@@ -74,7 +74,7 @@ def retry(session: Session, caller: Caller, job_id: int, *, has_input: bool) -> 
     job = get_job(session, caller, job_id, lock=True)
     if job.status not in (Status.FAILED, Status.CANCELLED):
         raise JobNotRetryable(f"Job {job.id} is {job.status}, so there is nothing to retry.")
-    if not has_input:
+    if not has_input or job.input_key == EXPIRED_INPUT:
         raise InputExpired(f"The input of job {job.id} is no longer kept. Send it again.")
     job.status, job.failures = Status.QUEUED, 0
     job.error = job.error_status = job.finished_at = job.retry_at = job.cancel_requested_at = None

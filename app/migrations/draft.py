@@ -1,6 +1,5 @@
 """`python -m app.migrations.draft REVISION` drafts a migration from the changes to the models."""
 
-import importlib
 import re
 import subprocess
 import sys
@@ -13,21 +12,16 @@ from sqlalchemy import TypeDecorator
 
 from app.core.database import Database
 from app.core.settings import Settings
-from app.core.tables import Base
-from app.migrations.schema import alembic_config, migrate
-
-
-def load_models() -> None:
-    for path in Path(__file__).parents[1].glob("*/models.py"):
-        importlib.import_module(f"app.{path.parent.name}.models")
+from app.core.tables import Base, load_models
+from app.migrations.schema import alembic_config, upgrade
 
 
 def draft(revision: str) -> Path:
     load_models()
     with tempfile.TemporaryDirectory() as home:
         db = Database(Settings(home=Path(home), database_url=None))
-        migrate(db)
         with db.write() as session:
+            upgrade(session)
             config = alembic_config(
                 connection=session.connection(), target_metadata=Base.metadata, render_item=_render
             )

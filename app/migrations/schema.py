@@ -1,5 +1,6 @@
 """Bringing a database to this version's schema, and refusing one that has another."""
 
+import secrets
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +8,13 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core import dialect
 from app.core.database import Database
 from app.core.errors import Conflict
+from app.core.models import Install
 
 _FOLDER = Path(__file__).parent
 
@@ -32,8 +35,14 @@ def migrate(db: Database) -> None:
     """In one transaction. Any number of processes may ask at once."""
     with db.write() as session:
         dialect.lock_for_migration(session)
-        if not _is_current(session):
-            command.upgrade(alembic_config(connection=session.connection()), "heads")
+        upgrade(session)
+        if session.scalar(select(Install)) is None:
+            session.add(Install(name=secrets.token_hex(4)))
+
+
+def upgrade(session: Session) -> None:
+    if not _is_current(session):
+        command.upgrade(alembic_config(connection=session.connection()), "heads")
 
 
 def require_current(db: Database) -> None:
