@@ -21,11 +21,13 @@ from app.jobs.wakeups import Waker
 from app.operations import routes as operation_routes
 from app.operations.requests import observe_requests
 from app.traces import routes as evaluation_routes
+from app.versions import routes as version_routes
 
 ROUTERS = (
     dataset_routes.router,
     pair_routes.router,
     import_routes.router,
+    version_routes.router,
     span_routes.router,
     evaluation_routes.router,
     annotation_routes.router,

@@ -1,0 +1,93 @@
+"""A table as the pieces of a file. None holds more than a few megabytes of it at a time."""
+
+import io
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import orjson
+
+from app.core.settings import MIB
+from app.core.spreadsheets import spreadsheet_csv
+from app.core.tables import Json
+from app.versions.profiles import Table
+from app.versions.snapshot import json_line
+
+PIECE_BYTES = MIB // 4
+ROW_GROUP_CHARS = 4 * MIB
+
+
+class Pipe(io.RawIOBase):
+    """For a library that wants a file to write to: `drain` gives what it has written since."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, piece: Any) -> int:
+        self._pieces.append(bytes(piece))
+        return len(piece)
+
+    def drain(self) -> bytes:
+        written, self._pieces = b"".join(self._pieces), []
+        return written
+
+
+def gathered(lines: Iterable[bytes]) -> Iterator[bytes]:
+    piece = bytearray()
+    for line in lines:
+        piece += line
+        if len(piece) >= PIECE_BYTES:
+            yield bytes(piece)
+            piece.clear()
+    yield bytes(piece)
+
+
+def as_jsonl(table: Table) -> Iterator[bytes]:
+    return gathered(map(json_line, table.rows))
+
+
+def as_csv(table: Table) -> Iterator[bytes]:
+    """Tag names go between commas, as an import reads them. Texts hold commas, so they are JSON."""
+
+    def cells(row: Json) -> list[object]:
+        for name in lists:
+            row[name] = ", ".join(row[name]) if name == "tags" else orjson.dumps(row[name]).decode()
+        return list(row.values())
+
+    lists = [name for name, kind in table.columns.items() if kind is list]
+    return spreadsheet_csv(list(table.columns), map(cells, table.rows))
+
+
+def as_parquet(table: Table) -> Iterator[bytes]:
+    import pyarrow
+    import pyarrow.parquet
+
+    types = {int: pyarrow.int64(), str: pyarrow.string(), list: pyarrow.list_(pyarrow.string())}
+    schema = pyarrow.schema([(name, types[kind]) for name, kind in table.columns.items()])
+    pipe = Pipe()
+    # Statistics would keep whole passages in memory, for the footer, from every row group.
+    with pyarrow.parquet.ParquetWriter(pipe, schema, write_statistics=False) as writer:
+        for rows in _row_groups(table.rows):
+            writer.write_table(pyarrow.Table.from_pylist(rows, schema))
+            yield pipe.drain()
+    yield pipe.drain()
+
+
+def _row_groups(rows: Iterable[Json]) -> Iterator[list[Json]]:
+    group: list[Json] = []
+    chars = 0
+    for row in rows:
+        group.append(row)
+        chars += 200  # for the row itself, or very short texts would make very large groups
+        for cell in row.values():
+            if type(cell) is str:
+                chars += len(cell)
+            elif type(cell) is list:
+                chars += sum(map(len, cell))
+        if chars >= ROW_GROUP_CHARS:
+            yield group
+            group, chars = [], 0
+    if group:
+        yield group

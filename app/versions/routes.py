@@ -1,0 +1,73 @@
+from flask import Response
+
+from app.core.capacity import Capacity
+from app.core.database import Database
+from app.core.errors import Busy
+from app.core.paging import CountedPage, Page, PageQuery
+from app.core.routing import Router, provider
+from app.core.storage import Storage
+from app.datasets.models import Dataset
+from app.datasets.paths import DATASET
+from app.datasets.service import DatasetArchived
+from app.jobs.intake import QUEUES, Accepted, Intake
+from app.versions import service
+from app.versions.exporting import MEDIA_TYPES, EmptyExport, export
+from app.versions.models import Version
+from app.versions.schemas import ExportQuery, FrozenPairOut, VersionIn, VersionOut
+
+router = Router("versions")
+
+VERSIONS = f"{DATASET}/versions"
+VERSION = f"{VERSIONS}/<id:version_id>"
+
+
+@provider()
+def version_in_path(db: Database, dataset: Dataset, version_id: int) -> Version:
+    with db.read() as session:
+        return service.get_version(session, dataset.id, version_id)
+
+
+@router.post(VERSIONS, statuses=QUEUES)
+def freeze_version(intake: Intake, dataset: Dataset, body: VersionIn) -> Accepted:
+    """Freeze the dataset's pairs as a version.
+
+    The job takes them as they are when its turn comes. Its result is `{"version_id"}`.
+    """
+    return intake.queue(lambda session: service.plan_freeze(session, dataset, body))
+
+
+@router.get(VERSIONS)
+def list_versions(db: Database, dataset: Dataset, query: PageQuery) -> Page[VersionOut]:
+    """List a dataset's versions, newest first."""
+    with db.read() as session:
+        return service.list_versions(session, dataset.id, query)
+
+
+@router.get(VERSION)
+def get_version(version: Version) -> VersionOut:
+    """Read a version."""
+    return VersionOut.model_validate(version)
+
+
+@router.delete(VERSION, errors=[DatasetArchived])
+def delete_version(db: Database, storage: Storage, version: Version) -> None:
+    """Delete a version and its file. The live pairs stay."""
+    with db.write() as session:
+        service.delete_version(session, version)
+    storage.delete(version.file_key)
+
+
+@router.get(f"{VERSION}/examples")
+def list_frozen_pairs(
+    storage: Storage, version: Version, query: PageQuery
+) -> CountedPage[FrozenPairOut]:
+    """List a version's pairs, oldest first."""
+    return service.list_pairs(storage, version, query)
+
+
+@router.get(f"{VERSION}/export", produces=list(MEDIA_TYPES.values()), errors=[EmptyExport, Busy])
+def export_version(
+    storage: Storage, capacity: Capacity, version: Version, query: ExportQuery
+) -> Response:
+    """Download a version in the shape that a trainer takes."""
+    return capacity.download(*export(storage, version, query))
