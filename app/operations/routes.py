@@ -64,7 +64,7 @@ def docs(name: str) -> Response:
     return response
 
 
-@router.blueprint.get("/docs/<any(swagger_bundle.js, swagger_style.css):name>")
+@router.blueprint.get("/docs/swagger/<any(swagger_bundle.js, swagger_style.css):name>")
 def swagger_asset(name: str) -> Response:
     # Found without importing the package, which would read every asset into memory.
     return send_from_directory(str(distribution("offapi").locate_file("offapi")), name)
