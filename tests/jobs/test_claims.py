@@ -1,0 +1,113 @@
+"""The job table's rules, driven by hand so that each order of events is certain."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from app.accounts.service import Caller
+from app.jobs import claims, service
+from app.jobs.models import Job, Queue
+from app.jobs.run import Interrupted, JobRun
+from app.jobs.submission import JobPlan, submit
+from app.migrations.schema import migrate
+
+CALLER = Caller(1, "write", 1, "me")
+EXPIRED = -1.0
+
+
+@pytest.fixture
+def runtime(new_stack):
+    runtime = new_stack().runtime
+    migrate(runtime.db)
+    return runtime
+
+
+def queue(runtime, dataset_id=None, name=Queue.BULK):
+    with runtime.db.write() as session:
+        plan = JobPlan("work", name, counts=["rows"], dataset_id=dataset_id)
+        return submit(session, CALLER, plan).id
+
+
+def claim(runtime, lease=60.0):
+    [job] = claims.claim(runtime.db, Queue.BULK, lease, ())
+    return JobRun(runtime, job, stopping=lambda: False)
+
+
+def stored(runtime, job_id):
+    with runtime.db.read() as session:
+        return session.get_one(Job, job_id)
+
+
+def test_a_worker_that_wakes_up_late_writes_nothing(runtime):
+    job_id = queue(runtime)
+    late = claim(runtime, EXPIRED)
+    claims.requeue_expired(runtime.db)
+    with claim(runtime).step(10) as step:
+        step.count(rows=10)
+    with pytest.raises(Interrupted), late.step(10) as step:
+        step.count(rows=10)
+    job = stored(runtime, job_id)
+    assert (job.attempts, job.checkpoint, job.counts) == (2, 10, {"rows": 10})
+
+
+def test_a_step_that_raises_records_nothing(runtime):
+    job_id = queue(runtime)
+    with pytest.raises(ZeroDivisionError), claim(runtime).step(10) as step:
+        step.count(rows=10)
+        step.session.flush()
+        raise ZeroDivisionError
+    assert (stored(runtime, job_id).checkpoint, stored(runtime, job_id).counts) == (0, {"rows": 0})
+
+
+def test_racing_workers_run_only_the_oldest_bulk_job_of_each_dataset(runtime):
+    ids = [queue(runtime, dataset_id) for dataset_id in (1, 1, 2, 1, 2)]
+
+    def drain(_):
+        return [job.id for _ in range(3) for job in claims.claim(runtime.db, Queue.BULK, 60, ())]
+
+    with ThreadPoolExecutor(8) as pool:
+        claimed = [job_id for taken in pool.map(drain, range(8)) for job_id in taken]
+    assert sorted(claimed) == [ids[0], ids[2]]
+
+
+def test_five_deaths_in_a_row_fail_a_job_and_progress_starts_the_count_again(runtime):
+    job_id = queue(runtime)
+
+    def die(times):
+        for _ in range(times):
+            claim(runtime, EXPIRED)
+            claims.requeue_expired(runtime.db)
+
+    die(4)
+    run = claim(runtime)
+    with run.step(1) as step:
+        claims.hand_back(step.job, step.job.created_at)
+    die(4)
+    assert stored(runtime, job_id).status == "queued"
+    die(1)
+    job = stored(runtime, job_id)
+    assert (job.status, job.attempts, job.error["error"]) == ("failed", 10, "job_failed")
+
+
+def test_a_cancel_stops_the_next_step_and_the_fraction_never_falls(runtime):
+    job_id = queue(runtime)
+    run = claim(runtime)
+    for fraction in (0.5, 0.2):
+        with run.step() as step:
+            step.progress("writing", 1, 2, fraction)
+    with runtime.db.write() as session:
+        service.cancel(session, CALLER, job_id)
+    with pytest.raises(Interrupted), run.step():
+        pass
+    assert stored(runtime, job_id).fraction == 0.5
+
+
+def test_small_jobs_are_claimed_together_at_first_and_alone_after_that(runtime):
+    ids = [queue(runtime, name=Queue.FEEDBACK) for _ in range(3)]
+
+    def group(lease):
+        return [job.id for job in claims.claim(runtime.db, Queue.FEEDBACK, lease, ["work"])]
+
+    assert group(EXPIRED) == ids
+    claims.requeue_expired(runtime.db)
+    assert [group(60) for _ in ids] == [[job_id] for job_id in ids]

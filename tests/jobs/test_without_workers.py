@@ -1,0 +1,54 @@
+import time
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+
+import pytest
+
+from app.jobs.models import Job
+from tests.support.api import ok, refused
+
+
+@pytest.fixture
+def stack(new_stack):
+    stack = new_stack(api_processes=1, api_threads=8)
+    assert stack.run("migrate").returncode == 0
+    stack.start("api", "--port", stack.port)
+    stack.wait_until()
+    return stack
+
+
+def rows(*anchors):
+    return "anchor,positive\n" + "".join(f"{anchor},text\n" for anchor in anchors)
+
+
+def test_jobs_wait_and_say_so_and_run_in_order_once_a_worker_comes(stack, api):
+    assert refused(api.get("/readyz")) == (503, "unavailable")
+    ok(api.get("/healthz"))
+    first, dropped, expired, last = (ok(api.send_file(rows(name)), 202) for name in "abcd")
+    assert (first["status"], first["waiting_for"]) == ("queued", "worker")
+    assert refused(api.post(f"{api.dataset}/archive")) == (409, "dataset_busy")
+    for job in (dropped, expired):
+        assert ok(api.post(f"/api/v1/jobs/{job['id']}/cancel"))["status"] == "cancelled"
+    with stack.db.read() as session:
+        stack.runtime.storage.delete(session.get_one(Job, expired["id"]).input_key)
+
+    stack.start("worker")
+    api.succeeded(last)
+    assert [pair["anchor"] for pair in api.pairs()] == ["a", "d"]
+    api.succeeded(api.post(f"/api/v1/jobs/{dropped['id']}/retry"))
+    assert [pair["anchor"] for pair in api.pairs()] == ["a", "d", "b"]
+    assert refused(api.post(f"/api/v1/jobs/{expired['id']}/retry")) == (409, "input_expired")
+    ok(api.get("/readyz"))
+    ok(api.post(f"{api.dataset}/archive"))
+
+
+def test_waiting_clients_leave_half_of_the_threads_to_others(api):
+    job = ok(api.send_file(rows("a")))
+    path = f"/api/v1/jobs/{job['id']}"
+    with ThreadPoolExecutor(12) as pool:
+        held = {pool.submit(api.get, path, headers={"Prefer": "wait=30"}) for _ in range(12)}
+        while len(held) > 4:
+            answered, held = wait(held, return_when=FIRST_COMPLETED)
+            assert {ok(answer.result())["status"] for answer in answered} == {"queued"}
+        time.sleep(0.2)
+        ok(api.post(f"{path}/cancel"))
+        assert [ok(answer.result())["status"] for answer in held] == ["cancelled"] * 4
