@@ -4,7 +4,7 @@ from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.dialect import Now
-from app.core.tables import NEVER_REUSE_IDS, Base, Json, Key
+from app.core.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column
 
 
 class Version(Base):
@@ -22,5 +22,5 @@ class Version(Base):
     profiles: Mapped[Json]
     sha256: Mapped[str]
     size: Mapped[int]  # of the pairs' lines, and so where the marks begin
-    file_key: Mapped[str]
+    file_key: Mapped[str] = file_column("versions")
     created_at: Mapped[datetime] = mapped_column(default=Now())
