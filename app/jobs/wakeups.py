@@ -24,6 +24,7 @@ def celery_app(settings: Settings) -> Celery:
         task_publish_retry=False,
         broker_connection_max_retries=None,
         worker_enable_remote_control=False,
+        worker_lost_wait=0.1,  # a dead child's slot counts as taken for this long; 10 s by default
     )
     if settings.redis_url:
         celery.conf.update(
