@@ -5,6 +5,7 @@ from flask import Flask, Response
 from app.accounts.access import check_access
 from app.annotations import routes as annotation_routes
 from app.annotations import span_routes
+from app.audits import routes as audit_routes
 from app.core.capacity import Capacity
 from app.core.database import Database
 from app.core.failures import answer_failures
@@ -27,6 +28,7 @@ ROUTERS = (
     dataset_routes.router,
     pair_routes.router,
     import_routes.router,
+    audit_routes.router,
     version_routes.router,
     span_routes.router,
     evaluation_routes.router,

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import annotate, export, imports, jobs, keys, pairs, roles
+from cli import annotate, audit, export, imports, jobs, keys, pairs, roles
 from cli.terminal import CommandFailed, tell
 
 feedline = typer.Typer(
@@ -18,6 +18,7 @@ feedline.command("import")(imports.import_files)
 feedline.command()(annotate.annotate)
 feedline.command()(jobs.jobs)
 feedline.command()(pairs.pairs)
+feedline.command()(audit.audit)
 feedline.command()(export.export)
 feedline.command()(roles.serve)
 feedline.command()(roles.api)

@@ -1,0 +1,15 @@
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.tables import Base
+
+
+class AuditPart(Base):
+    """The sketches of a run of pairs, kept while an audit lasts so that it can resume."""
+
+    __tablename__ = "audit_parts"
+
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+    last_pair_id: Mapped[int] = mapped_column(primary_key=True)
+    job_id: Mapped[int]
+    pair_count: Mapped[int]
+    sketches: Mapped[bytes]
