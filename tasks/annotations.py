@@ -43,7 +43,7 @@ def _check(chunk: Chunk[Item], step: Step) -> list[Write]:
     writes = []
     for item in chunk.items:
         try:
-            writes.append(checker.check(item.value, accepted_at, job_id, item.line))
+            writes.append(checker.write_of(item.value, accepted_at, job_id, item.line))
         except FeedlineError as error:
             chunk.reject(item, error)
     return writes

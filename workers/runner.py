@@ -17,7 +17,8 @@ from app.jobs.run import Interrupted, JobRun, Step
 from tasks.registry import GROUP_HANDLERS, HANDLERS
 from workers.heartbeat import heartbeat
 
-GATHER_SECONDS = 0.02
+GATHER_SECONDS = 0.02  # for each job of the last group
+MAX_GATHER_SECONDS = 0.2
 
 log = structlog.get_logger()
 
@@ -68,8 +69,8 @@ class Runner:
                 if job.status == Status.RUNNING:
                     status = Status.CANCELLED if job.cancel_requested_at else Status.SUCCEEDED
                     claims.end(job, status, now)
-        if len(jobs) < claims.GROUP_SIZE:
-            time.sleep(GATHER_SECONDS)  # a larger next group costs less for each of its jobs
+        if len(jobs) < claims.GROUP_SIZE:  # a larger next group costs less for each of its jobs
+            time.sleep(min(GATHER_SECONDS * len(jobs), MAX_GATHER_SECONDS))
 
     def _settle(self, jobs: Sequence[Job], outcome: Outcome) -> None:
         """If even this fails, the lease runs out and a relay requeues the jobs."""

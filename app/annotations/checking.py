@@ -12,7 +12,7 @@ from app.annotations.schemas import Item
 from app.core.errors import NotFound
 from app.traces import evaluations, ids
 from app.traces.instants import to_micros
-from app.traces.values import Rule
+from app.traces.models import Evaluation
 
 
 class ParentNotFound(NotFound):
@@ -48,10 +48,19 @@ class Checker:
         parent_ids = {item.parent_annotation_id for item in items if item.parent_annotation_id}
         self._parents = evaluations.by_id(session, parent_ids)
 
-    def check(self, item: Item, accepted_at: int, job_id: int, position: int) -> Write:
-        key, parent_id = item.key, item.parent_annotation_id
+    def value_of(self, item: Item) -> bytes | None:
+        """The JSON to store, or None for a removal. Raises what is wrong with the item."""
+        if item.parent_annotation_id:
+            rule = evaluations.rule_of(self._parent(item, item.parent_annotation_id))
+        elif item.key in self._rules:
+            rule = self._rules[item.key]
+        else:
+            raise DefinitionNotFound.of(str(item.key))
+        return None if item.remove else orjson.dumps(rule.check(item.value))
+
+    def write_of(self, item: Item, accepted_at: int, job_id: int, position: int) -> Write:
+        key, parent_id, value = item.key, item.parent_annotation_id, self.value_of(item)
         span_key = ids.span_key(self._owner_id, item.trace_id, item.span_id)
-        rule, evaluator = self._parent(parent_id, span_key) if parent_id else self._definition(key)
         reviewer = slots.reviewer_hash(item.identity_id)
         return Write(
             min(to_micros(item.occurred_at), accepted_at) if item.occurred_at else accepted_at,
@@ -61,24 +70,20 @@ class Checker:
             reviewer,
             key,
             parent_id,
-            None if item.remove else evaluator,
+            self._parents[parent_id].name if parent_id and value else None,
             item.trace_id,
             item.span_id,
             item.identity_id,
-            None if item.remove else orjson.dumps(rule.check(item.value)),
+            value,
             item.explanation,
         )
 
-    def _definition(self, key: str | None) -> tuple[Rule, None]:
-        if key not in self._rules:
-            raise DefinitionNotFound.of(str(key))
-        return self._rules[key], None
-
-    def _parent(self, parent_id: str, span_key: bytes) -> tuple[Rule, str]:
+    def _parent(self, item: Item, parent_id: str) -> Evaluation:
         parent = self._parents.get(parent_id)
+        span_key = ids.span_key(self._owner_id, item.trace_id, item.span_id)
         if parent is None or parent.span_key != span_key:
             raise ParentNotFound(
                 f'The parent annotation "{parent_id}" was not found on this span. '
                 "Give the id of one of the span's evaluations."
             )
-        return evaluations.rule_of(parent), parent.name
+        return parent

@@ -1,6 +1,7 @@
 """Definitions: the keys that annotations may have, and the values that each takes."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -13,7 +14,7 @@ from app.core.dialect import upsert
 from app.core.errors import Conflict, InvalidRequest, NotFound
 from app.core.paging import PageQuery, fetch_page
 from app.jobs.models import Job, Status, has_status
-from app.traces.values import InvalidValue, Rule
+from app.traces.values import InvalidValue, Rule, ValueType
 
 REQUEST_JOB = "annotation"
 BATCH_JOB = "annotation_batch"
@@ -54,7 +55,7 @@ class DefinitionInUse(Conflict):
 def hold_rules(session: Session, owner_id: int, keys: Collection[str]) -> dict[str, Rule]:
     """The rules of those keys that are defined. None changes until the transaction ends."""
     found = session.connection().execute(_HELD, {"owner_id": owner_id, "keys": list(keys)})
-    return {definition.key: _rule(definition) for definition in found}
+    return {fields[0]: _rule(*fields) for fields in found.all()}
 
 
 def list_definitions(session: Session, owner_id: int) -> Sequence[Definition]:
@@ -94,10 +95,10 @@ def change(session: Session, owner_id: int, key: str, sent: DefinitionChange) ->
     definition = get(session, owner_id, key, lock=True)
     if sent.key not in (None, key):
         raise InvalidRequest("A definition's key cannot change. Create another one.")
-    before = _rule(definition)
+    before = _rule_of(definition)
     for name, value in _fields(sent).items():
         setattr(definition, name, value)
-    after = _rule(definition)
+    after = _rule_of(definition)
     if not after.allows_all_of(before):
         _require_no_orphans(session, definition, after if after.type == before.type else None)
     return definition
@@ -113,11 +114,15 @@ def _fields(sent: DefinitionChange) -> dict[str, Any]:
     return sent.model_dump(exclude={"key"}) | {"options": orjson.dumps(sent.options).decode()}
 
 
-def _rule(definition: Any) -> Rule:
-    subject = f'"{definition.key}"'
-    if definition.type == "range":
-        return Rule(subject, "range", min=definition.min, max=definition.max)
-    return Rule(subject, definition.type, orjson.loads(definition.options) or ())
+def _rule_of(definition: Definition) -> Rule:
+    return _rule(*(getattr(definition, field.key) for field in _FIELDS))
+
+
+@lru_cache(maxsize=256)
+def _rule(key: str, kind: ValueType, options: str, least: float, most: float) -> Rule:
+    if kind == "range":
+        return Rule(f'"{key}"', kind, min=least, max=most)
+    return Rule(f'"{key}"', kind, orjson.loads(options) or ())
 
 
 def _require_no_orphans(session: Session, definition: Definition, rule: Rule | None) -> None:

@@ -11,6 +11,7 @@ from app.annotations.definitions import REQUEST_JOB
 from app.annotations.schemas import AnnotateIn, Item, RemoveIn
 from app.core.errors import FeedlineError, InvalidRequest
 from app.core.tables import Json
+from app.jobs.intake import Planner
 from app.jobs.models import Queue
 from app.jobs.run import Step
 from app.jobs.submission import JobPlan
@@ -26,17 +27,10 @@ _OR_BE_LENIENT = (
 )
 
 
-def plan(
-    session: Session,
-    owner_id: int,
-    trace_id: str,
-    span_id: str,
-    sent: AnnotateIn | RemoveIn,
-    *,
-    lenient: bool,
-) -> JobPlan:
-    if not lenient and not spans.exists(session, ids.span_key(owner_id, trace_id, span_id)):
-        raise spans.SpanNotFound.at(trace_id, span_id, _OR_BE_LENIENT)
+def planner(
+    owner_id: int, trace_id: str, span_id: str, sent: AnnotateIn | RemoveIn, *, lenient: bool
+) -> Planner:
+    """Only what needs the database waits for the transaction, as SQLite has one writer."""
     identity_id = sent.metadata and sent.metadata.identity_id
     params = {
         "shared": {"trace_id": trace_id, "span_id": span_id, "identity_id": identity_id},
@@ -44,10 +38,16 @@ def plan(
         "all_reviewers": isinstance(sent, RemoveIn) and sent.all_reviewers,
     }
     items = _items(params)
-    checker = Checker(session, owner_id, items)
-    for item in items:
-        checker.check(item, accepted_at=0, job_id=0, position=0)
-    return JobPlan(REQUEST_JOB, Queue.FEEDBACK, params, COUNTS)
+
+    def plan(session: Session) -> JobPlan:
+        if not lenient and not spans.exists(session, ids.span_key(owner_id, trace_id, span_id)):
+            raise spans.SpanNotFound.at(trace_id, span_id, _OR_BE_LENIENT)
+        checker = Checker(session, owner_id, items)
+        for item in items:
+            checker.value_of(item)
+        return JobPlan(REQUEST_JOB, Queue.FEEDBACK, params, COUNTS)
+
+    return plan
 
 
 def apply(session: Session, owner_id: int, steps: Sequence[Step]) -> None:
@@ -76,7 +76,9 @@ def _check_again(
     for step, items in requests:
         accepted = to_micros(step.job.created_at), step.job.id
         try:
-            checked.append((step, [checker.check(it, *accepted, n) for n, it in enumerate(items)]))
+            checked.append(
+                (step, [checker.write_of(it, *accepted, n) for n, it in enumerate(items)])
+            )
         except FeedlineError as error:
             step.fail(error)
     return checked

@@ -130,8 +130,6 @@ def export_reference_pairs(db: Database, caller: Caller, capacity: Capacity) -> 
 
 def _queue(intake: Intake, trace_id: str, span_id: str, body: AnnotateIn | RemoveIn) -> Accepted:
     owner_id, lenient = intake.caller.owner_id, preferences().get("handling") == "lenient"
-    answer = intake.queue(
-        lambda session: requests.plan(session, owner_id, trace_id, span_id, body, lenient=lenient)
-    )
+    answer = intake.queue(requests.planner(owner_id, trace_id, span_id, body, lenient=lenient))
     # orq.ai's SDKs take any success but 200 for an error.
     return replace(answer, status=200) if isinstance(answer, Reply) else answer

@@ -4,6 +4,7 @@ Ids can be long, so indexes hold hashes of them. A span's key begins with its tr
 annotation's with its span's, so one index finds all that belongs to either.
 """
 
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Annotated
 
@@ -47,6 +48,7 @@ def trace_key(owner_id: int, trace_id: str) -> bytes:
     return digest(f"{owner_id}/{trace_id}", TRACE_KEY_BYTES)
 
 
+@lru_cache(maxsize=256)
 def span_key(owner_id: int, trace_id: str, span_id: str) -> bytes:
     return trace_key(owner_id, trace_id) + digest(span_id)
 
