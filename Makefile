@@ -1,7 +1,8 @@
 PYTHON ?= python3
+PEERS ?= .peers
 BIN := .venv/bin
 
-.PHONY: demo test lint format setup
+.PHONY: demo test lint format setup bench bench-peers
 
 demo: .venv/run.stamp
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -18,6 +19,19 @@ lint: setup
 format: setup
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+bench: setup
+	$(BIN)/python -m benchmarks $(BENCH_ARGS)
+
+# Linux only: it runs in a network namespace that has nothing but loopback.
+bench-peers: setup $(PEERS)/label-studio/stamp $(PEERS)/phoenix/stamp
+	PEERS=$(PEERS) unshare --net $$([ $$(id -u) = 0 ] || echo --map-current-user --keep-caps) \
+		sh -c 'ip link set lo up && $(BIN)/python -m benchmarks peers --rows 100000 $(BENCH_ARGS)'
+
+$(PEERS)/%/stamp: benchmarks/peers/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	touch $@
 
 setup: .venv/dev.stamp
 

@@ -5,7 +5,7 @@ import time
 import orjson
 
 from benchmarks.harness import timed
-from benchmarks.spans import exports, post_all, span_ids
+from benchmarks.spans import PROTOBUF, exports, post_all, span_ids
 from tests.support.api import ok
 from tests.support.feedback import BATCHES, DEFINITIONS, as_lines, listed
 
@@ -16,17 +16,21 @@ MOST_REQUESTS = 10_000
 
 
 def measure(bench):
+    for way in WAYS:
+        measure_way(bench, way)
+
+
+def measure_way(bench, way, **against):
     ids = span_ids(min(bench.rows, MOST_SPANS))
-    for name, prepare in WAYS.items():
-        with bench.stack() as stack:
-            api = _with_spans(stack, ids)
-            count, send = prepare(stack, api, ids, bench.rows)
-            with timed(stack) as timing:
-                send()
-                _wait_until_readable(api, count)
-            bench.rate(name, count, timing, "annotations")
-            if prepare is _batches:
-                _measure_reads(bench, api)
+    with bench.stack() as stack:
+        api = _with_spans(stack, ids)
+        count, send = WAYS[way](stack, api, ids, bench.rows)
+        with timed(stack) as timing:
+            send()
+            _wait_until_readable(api, count)
+        bench.rate(way, count, timing, "annotations", **against)
+        if WAYS[way] is _batches:
+            _measure_reads(bench, api)
 
 
 def _requests(stack, api, ids, rows):
@@ -82,7 +86,7 @@ def _with_spans(stack, ids):
     for key in KEYS:
         definition = {"key": key, "title": key, "type": "range", "min": 1, "max": 5}
         ok(api.post(DEFINITIONS, json=definition))
-    post_all(api, exports(ids), "application/x-protobuf")
+    post_all(api, exports(ids), PROTOBUF)
     return api
 
 

@@ -17,26 +17,30 @@ from tests.support.api import ok
 CLIENTS = 8
 EXPORT_SPANS = 512  # the OpenTelemetry SDK's default
 MOST_SINGLE_SPANS = 5000
+PROTOBUF = "application/x-protobuf"
 
 
 def measure(bench):
-    ids = span_ids(bench.rows)
     with bench.stack() as stack:
-        api, bodies = stack.client(), exports(ids)
-        with timed(stack) as timing:
-            post_all(api, bodies, "application/x-protobuf")
-        bench.rate("OTLP, 8 clients, 512 a request", len(ids), timing, "spans")
-
+        api = measure_otlp(bench, stack)
         texts = pairs(min(bench.rows, MOST_SINGLE_SPANS))
         spans = [{"kind": "responses", "input": q, "output": answer} for q, answer, _ in texts]
         bodies = [("/api/v1/spans", orjson.dumps(span)) for span in spans]
         with timed(stack) as timing:
             post_all(api, bodies)
         bench.rate("JSON, 8 clients, 1 a request", len(spans), timing, "spans")
-
-        with stack.db.read() as session:
-            assert session.scalar(select(func.count(Span.id))) == len(ids) + len(spans)
+        assert _stored(stack) == bench.rows + len(spans)
         bench.latency("A page of spans", lambda: ok(api.get("/api/v1/spans")))
+
+
+def measure_otlp(bench, stack, **against):
+    """Gives the client that owns the spans."""
+    api, bodies = stack.client(), exports(span_ids(bench.rows))
+    with timed(stack) as timing:
+        post_all(api, bodies, PROTOBUF)
+    assert _stored(stack) == bench.rows
+    bench.rate("OTLP, 8 clients, 512 a request", bench.rows, timing, "spans", **against)
+    return api
 
 
 def span_ids(count, seed=1):
@@ -73,6 +77,11 @@ def post_all(api, requests, media_type="application/json"):
 
     with ThreadPoolExecutor(CLIENTS) as clients:
         list(clients.map(post_share, range(CLIENTS)))
+
+
+def _stored(stack):
+    with stack.db.read() as session:
+        return session.scalar(select(func.count(Span.id)))
 
 
 def _describe_call(span, question, answer):
