@@ -21,6 +21,7 @@ from app.jobs.submission import QueueLimit
 from app.jobs.wakeups import Waker
 from app.operations import routes as operation_routes
 from app.operations.requests import observe_requests
+from app.playground import routes as playground_routes
 from app.traces import routes as evaluation_routes
 from app.versions import routes as version_routes
 
@@ -29,6 +30,7 @@ ROUTERS = (
     pair_routes.router,
     import_routes.router,
     audit_routes.router,
+    playground_routes.router,
     version_routes.router,
     span_routes.router,
     evaluation_routes.router,

@@ -130,3 +130,14 @@ class PairCount(Base):
     count: Mapped[int]
     first_id: Mapped[int]
     last_id: Mapped[int]
+
+
+class ChangedBlock(Base):
+    """A block of ids in which a pair was edited or deleted. See `blocks`."""
+
+    __tablename__ = "changed_blocks"
+    __table_args__ = (Index(None, "dataset_id", "change"), {"sqlite_with_rowid": False})
+
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+    block: Mapped[int] = mapped_column(primary_key=True)
+    change: Mapped[int]  # the latest, counted from 1 in each dataset

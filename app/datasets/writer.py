@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, delete, insert, literal, select, update
 from sqlalchemy.orm import Session
 
 from app.core import dialect
+from app.datasets.blocks import note_change
 from app.datasets.counts import Tally
 from app.datasets.merging import NewPair, merge
 from app.datasets.models import Facet, Origin, Pair, PairId, TaggedPair, TagIds, join_ids
@@ -100,6 +101,7 @@ def retag(
 
 def delete_pairs(session: Session, dataset_id: int, ids: Sequence[int]) -> int:
     """How many of them were there. The caller has locked the dataset."""
+    note_change(session, dataset_id, ids)
     fields = Pair.id, Pair.origin, Pair.import_id, Pair.tag_ids
     gone = delete(Pair).where(_these(session, dataset_id, ids)).returning(*fields)
     tally, alike = Tally(dataset_id), defaultdict[tuple[TagIds, TagIds], list[int]](list)

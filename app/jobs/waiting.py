@@ -29,7 +29,7 @@ def seconds_to_wait(default: int = 0) -> int:
     return 0 if "respond-async" in asked else default
 
 
-def wait_for(db: Database, capacity: Capacity, job: Job, seconds: int) -> Job:
+def wait_for(db: Database, capacity: Capacity, job: Job, seconds: float) -> Job:
     """The job once it has ended or the time is up; at once if too many clients wait already."""
     if not seconds or job.status not in UNFINISHED or not capacity.waiters.acquire(blocking=False):
         return job

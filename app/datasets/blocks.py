@@ -1,0 +1,58 @@
+"""Which texts have changed, for what is derived from them. Pairs are grouped in blocks, by id.
+
+A dataset's new pairs have ever higher ids, so only edits and deletes need to leave a trace.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.core.dialect import upsert
+from app.datasets.models import ChangedBlock, Pair
+
+BLOCK_IDS = 256
+
+
+class Moment(NamedTuple):
+    """How far a dataset's texts have come."""
+
+    last_pair_id: int = 0
+    last_change: int = 0
+
+    def is_after(self, other: "Moment") -> bool:
+        return self.last_pair_id > other.last_pair_id or self.last_change > other.last_change
+
+
+def note_change(session: Session, dataset_id: int, pair_ids: Iterable[int]) -> None:
+    """These pairs were edited or deleted. The caller has locked the dataset."""
+    if blocks := {pair_id // BLOCK_IDS for pair_id in pair_ids}:
+        change = {"change": current_moment(session, dataset_id).last_change + 1}
+        note = upsert(session, ChangedBlock).values(dataset_id=dataset_id, **change)
+        note = note.on_conflict_do_update(index_elements=["dataset_id", "block"], set_=change)
+        session.connection().execute(note, [{"block": block} for block in blocks])
+
+
+def current_moment(session: Session, dataset_id: int) -> Moment:
+    pair = select(func.max(Pair.id)).filter_by(dataset_id=dataset_id)
+    change = select(func.max(ChangedBlock.change)).filter_by(dataset_id=dataset_id)
+    lasts = session.execute(select(pair.scalar_subquery(), change.scalar_subquery())).one()
+    return Moment(*(last or 0 for last in lasts))
+
+
+def changed_blocks(session: Session, dataset_id: int, since: Moment) -> set[int]:
+    blocks = select(ChangedBlock.block).filter_by(dataset_id=dataset_id)
+    return set(session.scalars(blocks.where(ChangedBlock.change > since.last_change)))
+
+
+def grown_blocks(session: Session, dataset_id: int, since: Moment) -> set[int]:
+    new = select(Pair.id).where(Pair.dataset_id == dataset_id, Pair.id > since.last_pair_id)
+    return set(session.scalars(new.with_only_columns(Pair.id // BLOCK_IDS).distinct()))
+
+
+def has_few_changes(session: Session, dataset_id: int, since: Moment, most_pairs: int) -> bool:
+    """Quick however much has changed. A changed block counts as full."""
+    room = most_pairs - len(changed_blocks(session, dataset_id, since)) * BLOCK_IDS
+    new = select(Pair.id).where(Pair.dataset_id == dataset_id, Pair.id > since.last_pair_id)
+    return room > 0 and session.scalar(new.order_by(Pair.id).offset(room).limit(1)) is None

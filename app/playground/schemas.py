@@ -1,0 +1,40 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from app.core.paging import Page
+from app.core.schemas import ErrorOut, Input, Output
+from app.jobs.schemas import WaitingFor
+
+MAX_RANK = 1000
+
+
+class SearchQuery(Input):
+    q: str = Field(
+        max_length=512,
+        description="Plain words, with no operators. A passage needs any one of them.",
+    )
+    cursor: Annotated[str, Field(pattern=r"^[0-9]{1,3}$")] | None = Field(
+        None, description=f"The `next_cursor` of the page before. Pages end at rank {MAX_RANK}."
+    )
+    limit: int = Field(25, ge=1, le=100)
+
+
+class PassageOut(Output):
+    rank: int = Field(description="From 1.")
+    text: str
+    score: float = Field(description="BM25. It compares only with those of the same search.")
+    example_id: int = Field(description="A pair that has the text as its positive or negative.")
+
+
+class IndexOut(Output):
+    behind: bool = Field(
+        description="Recent texts may be missing. Feedline is catching up, so ask again shortly."
+    )
+    fraction: float = Field(description="How far the catching up has come; 1 if not behind.")
+    waiting_for: WaitingFor | None = Field(None, description="As for a job.")
+    error: ErrorOut | None = Field(None, description="Why the last try to catch up failed.")
+
+
+class SearchOut(Page[PassageOut]):
+    index: IndexOut
