@@ -1,11 +1,15 @@
 """Wires the features into one Flask app."""
 
+from functools import partial
+
 from flask import Flask, Response
 
 from app.accounts.access import check_access
 from app.annotations import routes as annotation_routes
 from app.annotations import span_routes
 from app.audits import routes as audit_routes
+from app.console import pages, rendering, sign_in
+from app.console.cookie import signed_in_caller
 from app.core.capacity import Capacity
 from app.core.database import Database
 from app.core.failures import answer_failures
@@ -55,11 +59,13 @@ def create_app(settings: Settings) -> Flask:
     app.url_map.converters.update(CONVERTERS)
     app.url_map.merge_slashes = False
     observe_requests(app)
-    app.before_request(check_access)
+    app.before_request(partial(check_access, signed_in_caller))
     app.after_request(_forbid_sniffing)
     answer_failures(app)
     for router in ROUTERS:
         app.register_blueprint(router.blueprint)
+    for blueprint in (pages.blueprint, rendering.blueprint, sign_in.blueprint):
+        app.register_blueprint(blueprint)
     return app
 
 

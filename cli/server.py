@@ -3,13 +3,15 @@
 import os
 import socket
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 import psutil
 import structlog
 from sqlalchemy.exc import DBAPIError
 
+from app.accounts.service import find_caller
+from app.console.tickets import sign_in_link
 from app.core.database import Database, process_name
 from app.core.logs import configure_logs
 from app.core.settings import Settings
@@ -109,14 +111,22 @@ def _patrol(settings: Settings) -> Callable[[], None]:
     return kill_frozen_workers
 
 
+def _console_link(url: str, settings: Settings) -> str:
+    """It signs the local owner in, once."""
+    with closing(Database(settings)) as db, db.write() as session:
+        caller = find_caller(session, key_file().read_text().strip())
+        return sign_in_link(session, caller, url) if caller else url
+
+
 def _greet(url: str, settings: Settings) -> None:
     data = "PostgreSQL" if settings.database_url else settings.home
     for line in (
         f"Feedline is at {url}, with its data in {data}.",
         "",
-        "  Import a file   feedline import FILE",
-        f"  Read the API    {url}/docs",
-        f"  Your API key    {key_file()}",
+        f"  Open the console  {_console_link(url, settings)}",
+        "  Import a file     feedline import FILE",
+        f"  Read the API      {url}/docs",
+        f"  Your API key      {key_file()}",
         "",
     ):
         say(line)

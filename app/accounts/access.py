@@ -1,5 +1,7 @@
 """Checks the key of every request to a route that is not public."""
 
+from collections.abc import Callable
+
 from flask import current_app, g, request
 
 from app.accounts.service import Caller, find_caller
@@ -8,11 +10,13 @@ from app.core.errors import Forbidden, Unauthorized
 from app.core.routing import Route, part, provider
 
 
-def check_access() -> None:
+def check_access(signed_in: Callable[[], Caller | None]) -> None:
+    """`signed_in` tells who sent a request that has no key: a console session, or nobody."""
     route = current_app.view_functions.get(request.endpoint or "")
     if not isinstance(route, Route) or not route.scopes:
         return
-    g.caller = caller = _identify()
+    in_console = None if "Authorization" in request.headers else signed_in()
+    g.caller = caller = in_console or _identify()
     if caller.scope not in route.scopes:
         raise Forbidden(
             f"This key's scope is '{caller.scope}'. "

@@ -1,0 +1,17 @@
+from datetime import datetime
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.tables import Base
+
+
+class Ticket(Base):
+    """A secret that stands in for an API key for a while: a session's, or a sign-in link's."""
+
+    __tablename__ = "console_tickets"
+
+    digest: Mapped[bytes] = mapped_column(primary_key=True)
+    key_id: Mapped[int] = mapped_column(ForeignKey("api_keys.id"))
+    is_link: Mapped[bool]
+    expires_at: Mapped[datetime]

@@ -1,0 +1,75 @@
+import { fill, h, icon } from "../lib/dom.js";
+import { clip, number } from "../lib/format.js";
+import { debounced, input } from "../lib/forms.js";
+import { pagedList } from "../lib/lists.js";
+import { asked, D, datasetPage, mayEdit } from "../lib/place.js";
+import { button, empty, iconButton, table } from "../lib/widgets.js";
+import { addPair, openPair } from "../parts/pair-editor.js";
+import { selection } from "../parts/pair-selection.js";
+import { recount, textColumns } from "../parts/pair-table.js";
+import { listTags, manageTags, namesOf, originAndTags, tagChoices } from "../parts/tags.js";
+
+const FILTERS = ["q", "tag_id", "origin", "import_id", "event_id"];
+
+const search = input({ type: "search", placeholder: "Search the texts", "aria-label": "Search the texts", maxlength: 256, value: asked("q").q });
+const filters = h("div.row");
+const list = pagedList({ path: `${D}/examples`, filters: FILTERS, draw, none });
+let tags = listTags();
+
+export default async function show(root) {
+  search.oninput = debounced(() => list.filter({ q: search.value }));
+  addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.target.closest("input, textarea, dialog")) return;
+    event.preventDefault();
+    search.select();
+  });
+  const manage = button([icon("tag"), "Tags"], () => manageTags(refresh), "writes");
+  const add = button([icon("plus"), "Add pair"], async () => addPair(await tags, refresh), "primary edits");
+  const listed = list.load();
+  await drawFilters();
+  fill(root, h("div.row", search, filters, manage, add), list);
+  await listed;
+}
+
+async function refresh() {
+  tags = listTags();
+  await Promise.all([list.load(), drawFilters()]);
+}
+
+async function drawFilters() {
+  const [dataset, known] = await Promise.all([recount(), tags]);
+  const now = asked(...FILTERS);
+  const origins = dataset.origins.map(({ origin, label, count }) => [origin, `${label} (${number(count)})`]);
+  const drop = (name, label) =>
+    now[name] && button([clip(`${label} ${now[name]}`, 30), icon("close")], () => clear([name]), "", { "aria-pressed": true, title: "Remove this filter" });
+  fill(filters,
+    drop("import_id", "Import"),
+    drop("event_id", "Search"),
+    list.chooser("tag_id", "Tag", tagChoices(known)),
+    list.chooser("origin", "Origin", origins),
+  );
+}
+
+async function clear(names) {
+  if (names.includes("q")) search.value = "";
+  await Promise.all([list.filter(Object.fromEntries(names.map((name) => [name, null]))), drawFilters()]);
+}
+
+async function draw(pairs, page) {
+  const known = await tags;
+  const picked = selection(page, asked(...FILTERS), refresh);
+  const open = (pair) => iconButton(mayEdit ? "edit" : "search", `${mayEdit ? "Edit" : "Read"} pair ${pair.id}`, () => openPair(pair, known, refresh));
+  const columns = [
+    picked.column,
+    ...textColumns(asked("q").q),
+    ["Origin and tags", (pair) => originAndTags(pair, namesOf(pair.tag_ids, known)), "medium"],
+    ["Actions", open, "actions tiny"],
+  ];
+  return [table(columns, pairs, "fixed"), picked.bar];
+}
+
+function none(isFiltered) {
+  if (isFiltered) return empty("search", "No pairs match", "Try a shorter text, or fewer filters.", button("Clear filters", () => clear(FILTERS)));
+  const start = h("a.button.primary.edits", { href: datasetPage("imports") }, icon("upload"), "Import a file");
+  return empty("datasets", "No pairs yet", "Import a file of questions and answers, promote reviewed searches, or add a pair by hand.", start);
+}

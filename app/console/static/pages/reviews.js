@@ -1,0 +1,93 @@
+import { get } from "../lib/api.js";
+import { fill, h, redraw } from "../lib/dom.js";
+import { clip, words } from "../lib/format.js";
+import { select } from "../lib/forms.js";
+import { loading } from "../lib/lists.js";
+import { asked, D, keep } from "../lib/place.js";
+import { button, empty } from "../lib/widgets.js";
+import { eventApi, reviewForm, stateBadge } from "../parts/review-form.js";
+
+const EVENTS = `${D}/retrieval-events`;
+const STATES = ["unreviewed", "reviewed", "promoted"];
+const KEYS = [["J K", "move"], ["Y", "relevant"], ["N", "not relevant"], ["U", "undo"], ["← →", "other search"]];
+
+const state = select(STATES.map((name) => [name, words(name)]), asked("state").state, { "aria-label": "State" });
+const queue = h("nav.queue.card.stack", { "aria-label": "Searches" });
+const pane = h("div.stack");
+const forms = new WeakMap(); // so that unsaved judgments outlive a look at another search
+let [events, cursor, current] = [[], null, null];
+
+const view = loading(async (signal) => {
+  ({ data: events, next_cursor: cursor } = await get(EVENTS, { state: state.value }, { signal }));
+  const { event_id } = asked("event_id");
+  const isListed = events.some((event) => event.event_id === event_id);
+  if (event_id && !isListed) events.unshift(...(await get(eventApi(event_id)).then((event) => [event], () => [])));
+  if (!events.length) return (current = null), none();
+  open(events.find((event) => event.event_id === event_id) ?? events[0]);
+  return h("div.split.review-layout", queue, pane);
+});
+
+export default async function show(root) {
+  state.onchange = () => (state.blur(), restart());
+  addEventListener("keydown", press);
+  await view.load();
+  const key = ([keys, meaning]) => h("span", keys.split(" ").map((one) => [h("kbd", one), " "]), meaning);
+  fill(root, h("div.row", state, h("div.row.keys.push.edits", KEYS.map(key))), view);
+}
+
+function restart() {
+  keep({ state: state.value, event_id: null });
+  return view.load();
+}
+
+function press(event) {
+  if (!current || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("select, dialog")) return;
+  const { keys } = forms.get(current);
+  const action = { ...keys, arrowdown: keys.j, arrowup: keys.k, arrowright: () => step(1), arrowleft: () => step(-1) }[event.key.toLowerCase()];
+  if (!action) return;
+  event.preventDefault();
+  action();
+}
+
+function open(event) {
+  current = event;
+  if (!forms.has(event)) forms.set(event, reviewForm(event, { onDone: advance, onDeleted: restart }));
+  keep({ event_id: event.event_id });
+  fill(pane, forms.get(event));
+  drawQueue();
+  queue.querySelector("[aria-current=true]").scrollIntoView({ block: "nearest" });
+}
+
+function drawQueue() {
+  const entry = (event) =>
+    button([h("span.text.clamp", clip(event.query)), event.state !== state.value && stateBadge(event)], () => open(event), "quiet", { "aria-current": event === current, "data-key": event.event_id });
+  redraw(queue, events.map(entry), cursor && button(h("span.muted", "Show more"), loadMore, "quiet"));
+}
+
+async function loadMore() {
+  const page = await get(EVENTS, { state: state.value, cursor });
+  const listed = new Set(events.map((event) => event.event_id));
+  events.push(...page.data.filter((event) => !listed.has(event.event_id)));
+  cursor = page.next_cursor;
+  drawQueue();
+}
+
+/** Whether there was a search in that direction. */
+async function step(by) {
+  const place = events.indexOf(current) + by;
+  if (place === events.length && cursor) await loadMore();
+  if (events[place]) open(events[place]);
+  return Boolean(events[place]);
+}
+
+async function advance(done) {
+  if (done !== current) return drawQueue();
+  if (!(await step(1))) await restart();
+}
+
+function none() {
+  if (state.value !== "unreviewed") return empty("search", `No ${state.value} searches`, "Choose Unreviewed to judge some results.");
+  const search = JSON.stringify({ event_id: "1", query: "refund", results: [{ rank: 1, text: "Refunds take 5 days." }] });
+  const command = `curl ${location.origin}${EVENTS} \\\n  -H "Authorization: Bearer $KEY" \\\n  --json '${search}'`;
+  return empty("check", "No searches to review", "Send your product's searches here, or trace them. Each result that you judge relevant can become a training pair.", h("pre", command));
+}

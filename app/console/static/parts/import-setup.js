@@ -1,0 +1,92 @@
+// A stored upload: its sample, the options, and the button that imports it.
+
+import { ApiError, post, remove } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { bytes, clip, number } from "../lib/format.js";
+import { loading } from "../lib/lists.js";
+import { D, datasetPage, P } from "../lib/place.js";
+import { badge, button, excerpt, notice, subheading, table } from "../lib/widgets.js";
+import { importCard } from "./import-card.js";
+import { columnOptions, fileOptions } from "./import-options.js";
+import { textColumns } from "./pair-table.js";
+import { listTags, tagChip, tagPicker } from "./tags.js";
+
+const RAW_COLUMNS = 8;
+
+export async function importSetup(upload) {
+  const path = `${P}/uploads/${upload.id}`;
+  const { tag: remembered = [], ...options } = upload.options;
+  const tags = await listTags();
+  const picker = tagPicker(tags, tags.filter((tag) => remembered.includes(tag.name)).map((tag) => tag.id));
+  picker.querySelector("input:not([type])").value = remembered.filter((name) => !tags.some((tag) => tag.name === name)).join(", ");
+  const query = (more) => ({ query: { ...options, tag: picker.names(), ...more } });
+
+  const advanced = h("details");
+  const [rehearsal, sample] = [h("div.stack"), h("div.stack")];
+  const dryRun = button("Dry run", rehearse, "edits");
+  const confirm = button("Import", start, "primary edits");
+
+  const controls = loading(async (signal) => {
+    const preview = await post(`${path}/preview`, null, { ...query(), signal }).catch(asPreview);
+    dryRun.disabled = confirm.disabled = Boolean(preview.error);
+    advanced.open ||= Boolean(preview.error);
+    fill(sample, preview.rows.length ? pairRows(preview.rows) : rawRows(preview));
+    const focused = advanced.contains(document.activeElement) && document.activeElement.dataset.key;
+    fill(advanced, h("summary", "Encoding, separator and more"), fileOptions(preview, options, change));
+    if (focused) advanced.querySelector(`[data-key="${focused}"]`).focus();
+    return [preview.error && notice("warn", preview.error.message), preview.columns.length > 0 && columnOptions(preview, options, change)];
+  });
+
+  function change(changes) {
+    Object.assign(options, changes);
+    fill(rehearsal);
+    return controls.load();
+  }
+
+  async function rehearse() {
+    fill(rehearsal, importCard(await post(`${D}/imports`, null, query({ upload_id: upload.id, dry_run: true }))));
+  }
+
+  async function start() {
+    const job = await post(`${D}/imports`, null, query({ upload_id: upload.id }));
+    location.replace(datasetPage("imports", { job: job.id, upload: upload.id }));
+  }
+
+  async function discard() {
+    await remove(path);
+    location.replace(datasetPage("imports"));
+  }
+
+  picker.onchange = controls.load;
+  await controls.load();
+  return [
+    subheading(upload.filename ?? "Upload", `${bytes(upload.size)} · Check the sample. Nothing is written until you import.`, button("Discard", discard, "quiet writes"), dryRun, confirm),
+    rehearsal,
+    h("div.split", h("section.card.stack", h("h3", "How to read it"), controls, advanced), h("section.card.stack", h("h3", "Tag every row"), picker)),
+    sample,
+  ];
+}
+
+/** A file that cannot be read at all is mended with the same controls. */
+function asPreview(error) {
+  if (!(error instanceof ApiError) || error.status !== 400) throw error;
+  return { error, columns: error.details[0]?.columns ?? [], rows: [], raw_rows: [] };
+}
+
+function pairRows(rows) {
+  const [anchor, positive, negative] = textColumns();
+  const or = ([title, draw, classes], rejected) => [title, (row) => (row.error ? rejected(row) : draw(row)), classes];
+  const columns = [
+    ["Line", (row) => number(row.line), "tiny muted"],
+    or(anchor, (row) => excerpt(row.excerpt, "muted")),
+    or(positive, (row) => [badge("Rejected", "bad"), " ", row.message]),
+    negative,
+    ["Tags", (row) => row.tags.length > 0 && h("div.chips", row.tags.map(tagChip)), "medium"],
+  ];
+  return [h("h3", "The first rows, as they would be stored"), table(columns, rows, "fixed")];
+}
+
+function rawRows({ columns, raw_rows }) {
+  const shown = columns.slice(0, RAW_COLUMNS).map((name, at) => [clip(name, 20), (row) => excerpt(row.cells[at]), "whole"]);
+  return raw_rows.length > 0 && [h("h3", "The first rows of the file"), table(shown, raw_rows, "fixed")];
+}
