@@ -1,0 +1,111 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.api import ok
+
+DEFINITIONS = "/api/v1/annotation-definitions"
+SPAN = "/traces/t%3F1/spans/s%231"
+SPAN_PAGE = "/traces/span?trace_id=t%3F1&span_id=s%231"
+
+
+@pytest.fixture
+def span(api):
+    for key, shape in {
+        "rating": {"type": "range", "min": 1, "max": 5},
+        "defects": {"type": "multi_select", "options": ["wrong", "rude"]},
+        "note": {"type": "text"},
+    }.items():
+        ok(api.post(DEFINITIONS, json={"key": key, "title": key.title(), **shape}))
+    question = [{"role": "user", "content": "Where is my parcel?"}]
+    sent = {"trace_id": "t?1", "span_id": "s#1", "kind": "deployment", "name": "support"}
+    ok(api.post("/api/v1/spans", json=sent | {"input": question, "output": "In Porto."}))
+    return lambda: ok(api.get(f"/api/v1{SPAN}"))
+
+
+def evaluate(api, name, value=True):
+    sent = {"name": name, "output_type": "boolean", "value": value, "explanation": "It cites."}
+    return ok(api.post(f"/api/v1{SPAN}/evaluations", json=sent))["id"]
+
+
+def values(span):
+    return {(one["key"], one["identity_id"]): one["value"] for one in span()["annotations"]}
+
+
+def test_values_are_added_changed_and_removed(tab, api, span):
+    api.succeeded(api.post(f"/v2{SPAN}/annotation", json={"annotations": [{"key": "rating", "value": 1}]}))
+    expect(tab.open("/traces").row("Where is my parcel?")).to_contain_text("rating: 1")
+    tab.link("support").click()
+    tab.get_by_role("textbox", name="Note").fill("Too short")
+    for name in ("2", "4", "wrong", "rude", "Save"):
+        tab.button(name).click()
+    expect(tab.get_by_role("group", name="Note").get_by_role("listitem")).to_contain_text("Too short")
+    me = api.owner
+    assert values(span) == {("rating", None): 1, ("rating", me): 4, ("defects", me): ["wrong", "rude"], ("note", me): "Too short"}
+
+    tab.open("/logs").link("support").click()
+    for name in ("4", "wrong", "Remove Rating by anonymous", f"Remove Note by {me}"):
+        tab.button(name).click()
+    expect(tab.region("Annotations").get_by_role("listitem")).to_have_count(1)
+    assert values(span) == {("defects", me): ["rude"]}
+
+    tab.button("Delete trace").click()
+    tab.button("Delete trace", tab.dialog).click()
+    expect(tab.main).to_contain_text("No logs yet")
+
+
+def test_a_correction_stands_beside_the_original(tab, api, span):
+    evaluate(api, "grounded")
+    tab.open(SPAN_PAGE).button(f"As {api.owner}").click()
+    tab.get_by_label("Reviewer", exact=True).fill("qa")
+    tab.submit("Save")
+    tab.button("Correct").click()
+    tab.get_by_label("Explanation").fill("The source says Lisbon.")
+    tab.submit("Save correction")
+    verdicts = tab.locator(".verdict")
+    expect(verdicts).to_have_text(["OriginalYesIt cites.", "Corrected by qaNoThe source says Lisbon."])
+    [stored] = span()["evaluations"]
+    assert (stored["value"], stored["effective_value"]) == (True, False)
+
+    tab.button("Remove the correction by qa").click()
+    expect(verdicts).to_have_count(1)
+    assert span()["evaluations"][0]["corrections"] == []
+
+
+def test_definitions_are_made_changed_and_deleted(tab, api):
+    tab.open("/definitions").button("New definition").first.click()
+    for name, text in {"Title": "Tone", "Key": "tone", "Options": "warm\ncold, curt\n"}.items():
+        tab.get_by_label(name, exact=True).fill(text)
+    tab.submit("Save")
+    assert ok(api.get(f"{DEFINITIONS}/tone"))["options"] == ["warm", "cold, curt"]
+
+    tab.button("Edit tone").click()
+    tab.get_by_label("Type").select_option("range")
+    tab.get_by_label("Highest").fill("10")
+    tab.submit("Save")
+    expect(tab.row("Tone")).to_contain_text("1 to 10")
+
+    tab.button("Delete tone").click()
+    tab.submit("Delete definition")
+    assert ok(api.get(DEFINITIONS))["data"] == []
+
+
+def test_charts_count_ratings_defects_and_overruled_evaluators(tab, api, span):
+    entries = [
+        {"key": "rating", "value": 5, "identity_id": "a"},
+        {"key": "rating", "value": 2, "identity_id": "b"},
+        {"key": "rating", "value": 1, "identity_id": "c", "occurred_at": "2020-01-01T00:00:00Z"},
+        {"key": "defects", "value": ["wrong", "rude"], "identity_id": "a"},
+        {"key": "defects", "value": ["wrong"], "identity_id": "b"},
+        {"parent_annotation_id": evaluate(api, "grounded"), "value": False},
+    ]
+    evaluate(api, "grounded", False)
+    items = [{"trace_id": "t?1", "span_id": "s#1", **entry} for entry in entries]
+    api.succeeded(api.post("/api/v1/annotation-batches", json={"items": items}))
+
+    expect(tab.open("/annotations").region("Rating")).to_contain_text("2 annotations · mean 3.5")
+    expect(tab.region("Defects").locator(".legend > *")).to_have_text(["wrong 2", "rude 1"])
+    expect(tab.region("Evaluators overruled")).to_contain_text("1 of 250%")
+    tab.get_by_label("Period").select_option("7")
+    expect(tab.region("Rating").locator(".column")).to_have_count(7)
+    tab.get_by_label("Key").select_option("rating")
+    expect(tab.rows).to_have_count(3)

@@ -1,0 +1,117 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.console.browser import dataset_page
+from tests.support.api import ok
+from tests.support.servers import eventually
+
+DROP = """([name, bytes]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+    document.querySelector(".drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+}"""
+
+
+def choose(tab, content, name="pairs.csv"):
+    file = {"name": name, "mimeType": "text/csv", "buffer": content}
+    tab.locator("input[type=file]").set_input_files(file)
+
+
+def figures(card):
+    return dict(zip(*(card.locator(f".figures {part}").all_inner_texts() for part in ("dt", "dd")), strict=True))
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_dropped_file_is_mended_imported_and_taken_back(tab, api):
+    content = "Titel,Text\ncafé?,open\n,no anchor\nwhen?,nine\nwhen?,nine\n".encode("cp1252")
+    tab.expect_refusal(400)
+    tab.open(dataset_page(api, "imports")).evaluate(DROP, ["faq.csv", list(content)])
+    expect(tab.main).to_contain_text("encoding=cp1252")
+    expect(tab.button("Import")).to_be_disabled()
+
+    tab.get_by_role("combobox", name="Encoding").select_option("cp1252")
+    expect(tab.rows.first).to_contain_text("café?")
+    tab.get_by_role("combobox", name="Anchor").select_option("Titel")
+    tab.get_by_role("combobox", name="Positive").select_option("Text")
+    expect(tab.row("no anchor")).to_contain_text("Rejected")
+    tab.reload()
+    expect(tab.row("no anchor")).to_contain_text("Rejected")
+
+    tab.get_by_label("New tags").fill("faq, march")
+    tab.button("Dry run").click()
+    expect(tab.main).to_contain_text("Succeeded")
+    assert api.pairs() == []
+
+    tab.button("Import").click()
+    expect(tab.link("See its pairs")).to_be_visible()
+    counts = {"Rows": "4", "Created": "2", "Duplicates": "1", "Rejected": "1", "Tagged": "0"}
+    assert figures(tab.main) == counts
+    assert "no anchor" in tab.downloaded("Download rejects")
+    assert {name: tag["count"] for name, tag in api.tags().items()} == {"faq": 2, "march": 2}
+    eventually(lambda: tab.wait_for_timeout(20) or not api.everything(f"{api.project}/uploads"))
+
+    tab.button("Take back").click()
+    tab.submit("Take back")
+    expect(tab.locator("#pair-count")).to_have_text("0 pairs")
+    assert api.pairs() == []
+
+
+def test_a_file_that_fails_past_its_sample_is_set_up_again(tab, api):
+    rows = "".join(f"question {n},answer {n}\n" for n in range(100))
+    choose(tab.open(dataset_page(api, "imports")), f'anchor,positive\n{rows}q,"open\n'.encode())
+    tab.button("Import").click()
+    tab.link("Change how it is read").click()
+    tab.get_by_text("Encoding, separator and more").click()
+    tab.get_by_role("combobox", name="Double quotes").select_option("none")
+    tab.button("Import").click()
+    expect(tab.locator("#pair-count")).to_have_text("101 pairs")
+
+
+def test_an_upload_shows_its_progress_and_can_be_cancelled(tab, api):
+    tab.open(dataset_page(api, "imports"))
+    slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 50_000}
+    tab.context.new_cdp_session(tab.page).send("Network.emulateNetworkConditions", slow)
+    choose(tab, b"anchor,positive\n" + b"q,p\n" * 500_000)
+    expect(tab.main).to_contain_text(re.compile(r"Uploading: [\d.]+ kB of 2 MB"))
+    tab.button("Cancel").click()
+    expect(tab.main).to_contain_text("Drop a file here")
+    assert api.everything(f"{api.project}/uploads") == []
+
+
+def test_a_job_is_followed_with_no_worker_and_through_a_cancel_a_retry_and_a_reload(new_stack, new_tab):
+    stack, rows = new_stack(), 400_000
+    stack.start("api", "--port", stack.port, api_processes=1)
+    stack.wait_until()
+    api = stack.client()
+    tab, other = new_tab(stack, api), new_tab(stack, api)
+    content = "anchor,positive\n" + "".join(f"q{n},p{n}\n" for n in range(rows))
+    choose(tab.open(dataset_page(api, "imports")), content.encode())
+    tab.button("Import").click()
+    expect(tab.main).to_contain_text("No worker is alive")
+    expect(other.open("/jobs").main).to_contain_text("no worker is alive")
+
+    tab.button("Cancel").click()
+    expect(other.rows).to_contain_text(["Cancelled"])
+    tab.button("Retry").click()
+    worker = stack.start("worker", "--queue", "bulk", bulk_slots=1)
+    expect(tab.main).to_contain_text(re.compile(r"[\d,]+ rows/s · about .* left"))
+
+    # Held still, so that the reload comes in the middle however fast the machine is.
+    [job] = api.everything("/api/v1/jobs")
+    eventually(lambda: api.job(job)["counts"]["created"])
+    for process in (held := stack.family(worker)):
+        process.suspend()
+    created = api.job(job)["counts"]["created"]
+    assert created < rows
+    tab.reload()
+    for browser in (tab, other.open(dataset_page(api, "imports"))):
+        expect(browser.region(f"Job {job['id']}")).to_contain_text(f"{created:,} of 400,000 rows")
+    for process in held:
+        process.resume()
+
+    for browser in (tab, other):
+        expect(browser.locator("#pair-count")).to_have_text("400,000 pairs", timeout=120_000)
+    assert figures(tab.main)["Created"] == "400,000"
+    assert ok(api.get(api.dataset))["ready_count"] == rows
