@@ -27,8 +27,8 @@ TABS = {
 
 @blueprint.before_request
 def require_sign_in() -> AnyResponse | None:
-    g.caller = cookie.signed_in_caller()
-    if g.caller:
+    if caller := cookie.signed_in_caller():
+        g.caller = caller
         return None
     wanted = request.full_path.removesuffix("?")
     return redirect(url_for("sign_in.form", next=None if wanted == "/" else wanted))
