@@ -10,7 +10,7 @@ def database():
     return "sqlite"
 
 
-# Playwright's event loop runs in this thread until it is closed, so it must not outlive this folder.
+# While it is open, Playwright runs an event loop in this thread, which other tests must not meet.
 @pytest.fixture(scope="module")
 def browser():
     try:

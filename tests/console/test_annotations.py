@@ -32,15 +32,24 @@ def values(span):
 
 
 def test_values_are_added_changed_and_removed(tab, api, span):
-    api.succeeded(api.post(f"/v2{SPAN}/annotation", json={"annotations": [{"key": "rating", "value": 1}]}))
+    api.succeeded(
+        api.post(f"/v2{SPAN}/annotation", json={"annotations": [{"key": "rating", "value": 1}]})
+    )
     expect(tab.open("/traces").row("Where is my parcel?")).to_contain_text("rating: 1")
     tab.link("support").click()
     tab.get_by_role("textbox", name="Note").fill("Too short")
     for name in ("2", "4", "wrong", "rude", "Save"):
         tab.button(name).click()
-    expect(tab.get_by_role("group", name="Note").get_by_role("listitem")).to_contain_text("Too short")
+    expect(tab.get_by_role("group", name="Note").get_by_role("listitem")).to_contain_text(
+        "Too short"
+    )
     me = api.owner
-    assert values(span) == {("rating", None): 1, ("rating", me): 4, ("defects", me): ["wrong", "rude"], ("note", me): "Too short"}
+    assert values(span) == {
+        ("rating", None): 1,
+        ("rating", me): 4,
+        ("defects", me): ["wrong", "rude"],
+        ("note", me): "Too short",
+    }
 
     tab.open("/logs").link("support").click()
     for name in ("4", "wrong", "Remove Rating by anonymous", f"Remove Note by {me}"):
@@ -62,7 +71,9 @@ def test_a_correction_stands_beside_the_original(tab, api, span):
     tab.get_by_label("Explanation").fill("The source says Lisbon.")
     tab.submit("Save correction")
     verdicts = tab.locator(".verdict")
-    expect(verdicts).to_have_text(["OriginalYesIt cites.", "Corrected by qaNoThe source says Lisbon."])
+    expect(verdicts).to_have_text(
+        ["OriginalYesIt cites.", "Corrected by qaNoThe source says Lisbon."]
+    )
     [stored] = span()["evaluations"]
     assert (stored["value"], stored["effective_value"]) == (True, False)
 

@@ -58,7 +58,7 @@ def test_the_theme_follows_the_system_until_it_is_chosen(stack, api, new_tab):
 
 
 def test_a_version_is_frozen_by_tags_and_downloaded(tab, api):
-    rows = "anchor,positive,tags\nkept,a,faq\ndoubtful,b,\"faq,draft\"\nuntagged,c,"
+    rows = 'anchor,positive,tags\nkept,a,faq\ndoubtful,b,"faq,draft"\nuntagged,c,'
     api.succeeded(api.send_file(rows, tags_column="tags"))
     tab.open(dataset_page(api, "versions")).button("Freeze a version").click()
     tab.get_by_label("Name").fill("v1")

@@ -10,7 +10,8 @@ from tests.support.servers import eventually
 DROP = """([name, bytes]) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-    document.querySelector(".drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+    const drop = new DragEvent("drop", {dataTransfer, bubbles: true});
+    document.querySelector(".drop").dispatchEvent(drop);
 }"""
 
 
@@ -20,7 +21,12 @@ def choose(tab, content, name="pairs.csv"):
 
 
 def figures(card):
-    return dict(zip(*(card.locator(f".figures {part}").all_inner_texts() for part in ("dt", "dd")), strict=True))
+    return dict(
+        zip(
+            *(card.locator(f".figures {part}").all_inner_texts() for part in ("dt", "dd")),
+            strict=True,
+        )
+    )
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
@@ -80,7 +86,9 @@ def test_an_upload_shows_its_progress_and_can_be_cancelled(tab, api):
     assert api.everything(f"{api.project}/uploads") == []
 
 
-def test_a_job_is_followed_with_no_worker_and_through_a_cancel_a_retry_and_a_reload(new_stack, new_tab):
+def test_a_job_is_followed_with_no_worker_and_through_a_cancel_a_retry_and_a_reload(
+    new_stack, new_tab
+):
     stack, rows = new_stack(), 400_000
     stack.start("api", "--port", stack.port, api_processes=1)
     stack.wait_until()

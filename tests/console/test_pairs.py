@@ -33,7 +33,12 @@ def test_pairs_are_paged_searched_and_filtered(tab, api):
 
 def test_a_pair_is_added_edited_and_deleted(tab, api):
     tab.open(dataset_page(api)).button("Add pair").click()
-    for name, text in {"Anchor": "hours?", "Positive": "nine", "Negative": "no", "New tags": "faq"}.items():
+    for name, text in {
+        "Anchor": "hours?",
+        "Positive": "nine",
+        "Negative": "no",
+        "New tags": "faq",
+    }.items():
         tab.get_by_label(name).fill(text)
     tab.keyboard.press("Control+Enter")
     expect(tab.row("hours?")).to_contain_text("faq")
@@ -103,17 +108,36 @@ def test_selected_pairs_or_all_matches_are_tagged_and_deleted(tab, api):
 
 def test_only_a_promoted_row_hides_the_feedback_tag(tab, api):
     review = {"judgments": [{"rank": 1, "relevant": True}]}
-    item = {"event_id": "e", "query": "promoted", "results": [{"rank": 1, "text": "p"}], "review": review}
+    item = {
+        "event_id": "e",
+        "query": "promoted",
+        "results": [{"rank": 1, "text": "p"}],
+        "review": review,
+    }
     api.succeeded(api.post(f"{api.dataset}/promotions", json={"items": [item]}))
-    api.succeeded(api.send_file("anchor,positive\npromoted,p\nimported,p", tag=["retrieval_feedback"]))
-    ok(api.post(f"{api.dataset}/examples", json={"anchor": "tried", "positive": "p", "origin": "playground"}))
+    api.succeeded(
+        api.send_file("anchor,positive\npromoted,p\nimported,p", tag=["retrieval_feedback"])
+    )
+    ok(
+        api.post(
+            f"{api.dataset}/examples",
+            json={"anchor": "tried", "positive": "p", "origin": "playground"},
+        )
+    )
 
     tab.open(dataset_page(api)).row("promoted").get_by_role("checkbox").check()
     tab.button("Add tags").click()
     tab.get_by_label("New tags").fill("gold")
     tab.submit("Add tags")
     tab.get_by_label("Tag", exact=True).select_option(label="retrieval_feedback (3)")
-    labels = ["Search feedback", "gold", "Import", "retrieval_feedback", "Playground", "retrieval_feedback"]
+    labels = [
+        "Search feedback",
+        "gold",
+        "Import",
+        "retrieval_feedback",
+        "Playground",
+        "retrieval_feedback",
+    ]
     expect(tab.rows.locator(".badge, .chip")).to_have_text(labels)
 
     tab.open(dataset_page(api, "versions")).button("Freeze a version").click()

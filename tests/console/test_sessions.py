@@ -35,13 +35,17 @@ def new_link(stack, api):
 
 def expire(stack, secret):
     with stack.db.write() as session:
-        session.execute(update(Ticket).filter_by(digest=digest_of(secret)).values(expires_at=Now(-1)))
+        session.execute(
+            update(Ticket).filter_by(digest=digest_of(secret)).values(expires_at=Now(-1))
+        )
 
 
 def test_the_cookie_is_hidden_from_scripts_and_is_not_the_key(visitor, api):
     cookie = visitor.post("/sign-in", json={"key": api.key}).headers["Set-Cookie"]
     assert "HttpOnly" in cookie and "SameSite=Lax" in cookie and api.key not in cookie
-    behind_tls = visitor.post("/sign-in", json={"key": api.key}, headers={"Origin": "https://a.test"})
+    behind_tls = visitor.post(
+        "/sign-in", json={"key": api.key}, headers={"Origin": "https://a.test"}
+    )
     assert "Secure" in behind_tls.headers["Set-Cookie"] and "Secure" not in cookie
 
 
