@@ -17,7 +17,7 @@ from app.core.paths import CONVERTERS
 from app.core.runtime import Runtime
 from app.core.settings import Limits, Settings
 from app.core.storage import Storage
-from app.datasets import pair_routes
+from app.datasets import pair_routes, tag_routes
 from app.datasets import routes as dataset_routes
 from app.imports import routes as import_routes
 from app.jobs import routes as job_routes
@@ -26,12 +26,15 @@ from app.jobs.wakeups import Waker
 from app.operations import routes as operation_routes
 from app.operations.requests import observe_requests
 from app.playground import routes as playground_routes
+from app.searches import routes as search_routes
 from app.traces import routes as evaluation_routes
 from app.versions import routes as version_routes
 
 ROUTERS = (
     dataset_routes.router,
     pair_routes.router,
+    tag_routes.router,
+    search_routes.router,
     import_routes.router,
     audit_routes.router,
     playground_routes.router,

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import annotate, audit, export, imports, jobs, keys, pairs, roles
+from cli import annotate, audit, export, imports, jobs, keys, pairs, promote, roles
 from cli.terminal import CommandFailed, tell
 
 feedline = typer.Typer(
@@ -16,6 +16,7 @@ feedline = typer.Typer(
 )
 feedline.command("import")(imports.import_files)
 feedline.command()(annotate.annotate)
+feedline.command()(promote.promote)
 feedline.command()(jobs.jobs)
 feedline.command()(pairs.pairs)
 feedline.command()(audit.audit)

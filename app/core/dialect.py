@@ -1,5 +1,6 @@
 """Everything that SQLite and PostgreSQL spell differently."""
 
+import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -17,6 +18,7 @@ from sqlalchemy import (
     column,
     func,
     literal,
+    or_,
     select,
     text,
 )
@@ -114,6 +116,34 @@ def integers(session: Session, values: Sequence[int]) -> ColumnElement[int]:
 
 def _json_each(values: Sequence[Any]) -> FromClause:
     return func.json_each(orjson.dumps(values).decode()).table_valued(column("value"))
+
+
+def contains(
+    session: Session, field: QueryableAttribute[Any], choices: Sequence[str]
+) -> ColumnElement[bool]:
+    """The text has a run of characters, each one of its `choices`: the cases of a letter.
+
+    Neither database's own idea of letter case is used, except for ASCII.
+    """
+    if is_sqlite(session):
+        # GLOB is several times as quick if it has a plain character to skip ahead to.
+        rest = "".join(map(_glob_class, choices[1:]))
+        return or_(*(field.bool_op("GLOB")(f"*{_glob_class(c)}{rest}*") for c in choices[0]))
+    exact = "".join(f"[{cases}]" if cases[1:] else re.escape(cases) for cases in choices)
+    rough = "".join(map(_like_part, choices))
+    if not rough.strip("_"):
+        return field.regexp_match(exact)
+    return func.lower(field.collate("C")).like(f"%{rough}%") & field.regexp_match(exact)
+
+
+def _glob_class(cases: str) -> str:
+    return f"[{cases}]" if cases[1:] or cases in "*?[" else cases
+
+
+def _like_part(cases: str) -> str:
+    if cases[1:]:
+        return cases[0].lower() if cases.isascii() else "_"
+    return f"\\{cases}" if cases in "%_\\" else cases
 
 
 def reserve_ids(session: Session, counter: type[Base], count: int) -> Sequence[int]:

@@ -1,14 +1,17 @@
 """Finding a dataset's pairs. With one filter or none, a page costs the same at any size."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, func, or_, select
 from sqlalchemy.orm import Session
 
+from app.core import dialect
 from app.core.paging import CountedPage, fetch_page
 from app.datasets.counts import counts_of
-from app.datasets.models import Facet, Origin, Pair, PairCount, TaggedPair
+from app.datasets.letter_case import cases_of_each
+from app.datasets.models import EventPair, Facet, Origin, Pair, PairCount, TaggedPair
 from app.datasets.schemas import PairFilter, PairOut, PairQuery
 
 
@@ -20,6 +23,18 @@ class Matches:
 
 
 def matching(session: Session, dataset_id: int, wanted: PairFilter) -> Matches:
+    matches = _by_facets(session, dataset_id, wanted)
+    if wanted.event_id:
+        given = select(EventPair.pair_id).filter_by(dataset_id=dataset_id, event_id=wanted.event_id)
+        matches = Matches(matches.pairs.where(matches.key.in_(given)), matches.key, None)
+    if wanted.q:
+        texts, choices = (Pair.anchor, Pair.positive, Pair.negative), cases_of_each(wanted.q)
+        found = or_(*(dialect.contains(session, text, choices) for text in texts))
+        matches = Matches(matches.pairs.where(found), matches.key, None)
+    return matches
+
+
+def _by_facets(session: Session, dataset_id: int, wanted: PairFilter) -> Matches:
     pairs, key = select(Pair).where(Pair.dataset_id == dataset_id), Pair.id
     facets: dict[Facet, object] = {}
     if wanted.tag_id:
@@ -56,5 +71,18 @@ def count_matches(session: Session, matches: Matches) -> int:
 def list_pairs(session: Session, dataset_id: int, query: PairQuery) -> CountedPage[PairOut]:
     matches = matching(session, dataset_id, query)
     pairs, cursor = fetch_page(session, matches.pairs, matches.key, query, key_name="id")
-    page = {"data": pairs, "next_cursor": cursor, "total_count": count_matches(session, matches)}
+    total = _total(session, matches, pairs, query.cursor, cursor)
+    page = {"data": pairs, "next_cursor": cursor, "total_count": total}
     return CountedPage[PairOut].model_validate(page)
+
+
+def _total(
+    session: Session, matches: Matches, page: Sequence[Pair], start: str | None, end: str | None
+) -> int:
+    """Counts on either side of the page, so that no text is searched twice."""
+    if matches.known_count is not None:
+        return matches.known_count
+    sides = [matches.key <= int(start)] if start else []
+    sides += [matches.key > int(end)] if end else []
+    outside = (replace(matches, pairs=matches.pairs.where(side)) for side in sides)
+    return len(page) + sum(count_matches(session, side) for side in outside)

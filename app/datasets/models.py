@@ -112,6 +112,18 @@ class TaggedPair(Base):
     pair_id: Mapped[int] = mapped_column(primary_key=True)
 
 
+class EventPair(Base):
+    """A pair that a retrieval event's latest promotion gives."""
+
+    __tablename__ = "event_pairs"
+    __table_args__ = (Index(None, "dataset_id", "pair_id"), {"sqlite_with_rowid": False})
+
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+    event_id: Mapped[str] = mapped_column(primary_key=True)
+    pair_id: Mapped[int] = mapped_column(primary_key=True)
+    may_retract: Mapped[bool]  # the event created the pair, or took over from the one that did
+
+
 class Facet(StrEnum):
     ORIGIN = "origin"
     IMPORT = "import"

@@ -5,15 +5,17 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from app.core.errors import Conflict
+from app.core.dialect import among
+from app.core.errors import Conflict, NotFound
 from app.datasets.counts import counts_of
-from app.datasets.models import Dataset, Facet, Tag
+from app.datasets.models import Dataset, Facet, Tag, TagIds
 from app.datasets.names import fold
 from app.datasets.projects import lock_project
 from app.datasets.schemas import TagOut
 
 MAX_TAGS = 256
 MAX_TAGS_ON_PAIR = 32
+FEEDBACK_TAG = "retrieval_feedback"
 
 
 class TagLimitReached(Conflict):
@@ -61,6 +63,31 @@ def ensure_tags(session: Session, project_id: int, names: Collection[str]) -> di
         tags = tags.where(Tag.folded_name.in_(folded.values()))
         ids = dict(session.execute(tags.with_for_update(read=True, key_share=True)).all())
     return {name: ids[folded[name]] for name in names}
+
+
+def feedback_tag(session: Session, project_id: int) -> int:
+    return ensure_tags(session, project_id, [FEEDBACK_TAG])[FEEDBACK_TAG]
+
+
+def hold_tags(session: Session, project_id: int, ids: Collection[int]) -> None:
+    """Check that these are tags of the project. None can be deleted until the commit."""
+    if not ids:
+        return
+    tags = select(Tag.id).where(Tag.project_id == project_id)
+    tags = tags.where(among(session, Tag.id, list(ids))).with_for_update(read=True, key_share=True)
+    if unknown := set(ids) - set(session.scalars(tags)):
+        raise no_such_tag(min(unknown))
+
+
+def no_such_tag(tag_id: int) -> NotFound:
+    return NotFound(f"The project has no tag with the id {tag_id}. GET …/tags lists them.")
+
+
+def for_one_pair(ids: Iterable[int]) -> TagIds:
+    tags = tuple(sorted(set(ids)))
+    if len(tags) > MAX_TAGS_ON_PAIR:
+        raise TagLimitReached.on_pair()
+    return tags
 
 
 def _create_missing(session: Session, project_id: int, names: Collection[str]) -> None:

@@ -1,4 +1,4 @@
-"""The one place that adds, retags and deletes pairs, along with their tag index and counts."""
+"""The one place that adds, edits, retags and deletes pairs, with their tag index and counts."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,8 +13,9 @@ from app.core import dialect
 from app.datasets.blocks import note_change
 from app.datasets.counts import Tally
 from app.datasets.merging import NewPair, merge
-from app.datasets.models import Facet, Origin, Pair, PairId, TaggedPair, TagIds, join_ids
+from app.datasets.models import EventPair, Facet, Origin, Pair, PairId, TaggedPair, TagIds, join_ids
 from app.datasets.service import lock_open_dataset
+from app.datasets.texts import Texts
 
 _COLUMNS: dict[str, type] = {
     "dataset_id": int,
@@ -51,6 +52,9 @@ class Written:
     reused: dict[bytes, StoredPair]  # the pairs that were there, as they were
     tagged: int  # how many earlier pairs gained a tag; an import counts each once
     no_room: list[int]  # the positions of rows left out because their pair has too many tags
+
+    def id_of(self, digest: bytes) -> int:
+        return self.created.get(digest) or self.reused[digest].id
 
 
 def write_pairs(
@@ -99,6 +103,18 @@ def retag(
     _index_tags(session, dataset_id, alike, Tally(dataset_id))
 
 
+def edit_pair(session: Session, pair: Pair, texts: Texts, tags: TagIds) -> None:
+    """One revision for whatever differs. The caller has locked the dataset, and reloads `pair`."""
+    retag(session, pair.dataset_id, [Retag(pair.id, pair.tag_ids, tags)])
+    digest, anchor, positive, negative = texts
+    if digest != pair.digest:
+        note_change(session, pair.dataset_id, [pair.id])
+        edit = update(Pair).filter_by(dataset_id=pair.dataset_id, id=pair.id)
+        edit = edit.values(digest=digest, edited=True, revision=pair.revision + 1)
+        edit = edit.values(anchor=anchor.decode(), positive=positive.decode())
+        session.connection().execute(edit.values(negative=negative and negative.decode()))
+
+
 def delete_pairs(session: Session, dataset_id: int, ids: Sequence[int]) -> int:
     """How many of them were there. The caller has locked the dataset."""
     note_change(session, dataset_id, ids)
@@ -111,6 +127,8 @@ def delete_pairs(session: Session, dataset_id: int, ids: Sequence[int]) -> int:
         if import_id:
             tally.lose(Facet.IMPORT, import_id, [pair_id])
     _index_tags(session, dataset_id, alike, tally)
+    links = delete(EventPair).filter_by(dataset_id=dataset_id)
+    session.connection().execute(links.where(dialect.among(session, EventPair.pair_id, ids)))
     return sum(map(len, alike.values()))
 
 

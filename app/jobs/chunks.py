@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Generic, NamedTuple, TypeVar
@@ -19,6 +19,7 @@ from app.jobs.reject import Reject
 from app.jobs.run import JobRun, Step
 
 M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
 
 CHUNK_CHARS = 2 * MIB
 _LINES_BETWEEN_REPORTS = 10_000
@@ -46,6 +47,16 @@ class Chunk(Generic[M]):
 
     def reject(self, item: Item[M], error: FeedlineError) -> None:
         self.rejects.append(Reject.of(item.line, error, item.text.strip()))
+
+    def sift(self, outcomes: Iterable[T | FeedlineError]) -> list[T]:
+        """Given an outcome for each item, reject those that are errors, and return the others."""
+        passed = []
+        for item, outcome in zip(self.items, outcomes, strict=True):
+            if isinstance(outcome, FeedlineError):
+                self.reject(item, outcome)
+            else:
+                passed.append(outcome)
+        return passed
 
     @contextmanager
     def step(self) -> Iterator[Step]:

@@ -1,0 +1,1 @@
+"""Retrieval events, their reviews, and promoting those to pairs."""

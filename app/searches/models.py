@@ -1,0 +1,60 @@
+from enum import StrEnum
+
+from sqlalchemy import Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.core.tables import Base, Key
+from app.datasets.models import JoinedIds
+
+
+class State(StrEnum):
+    UNREVIEWED = "unreviewed"
+    REVIEWED = "reviewed"
+    PROMOTED = "promoted"
+
+    @classmethod
+    def of(cls, review_revision: int, promoted_revision: int) -> "State":
+        if not review_revision:
+            return cls.UNREVIEWED
+        return cls.PROMOTED if promoted_revision == review_revision else cls.REVIEWED
+
+
+class RetrievalEvent(Base):
+    __tablename__ = "retrieval_events"
+    __table_args__ = (
+        UniqueConstraint("dataset_id", "event_id"),
+        Index(None, "dataset_id", "state", "id"),
+    )
+
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[int] = mapped_column(primary_key=True)
+    event_id: Mapped[str]  # the sender's, which it may use again after a delete
+    state: Mapped[str]
+    review_revision: Mapped[int]  # 0 before the first review
+    promoted_revision: Mapped[int]  # 0 before the first promotion
+    created_at: Mapped[float]  # seconds since 1970, which are quick to write in bulk
+    review: Mapped[str | None]  # a `Review` as JSON
+    search: Mapped[str]  # a `Search` as JSON
+
+
+class EventKey(Base):
+    """Gives out `RetrievalEvent.id`, a chunk at a time."""
+
+    __tablename__ = "event_keys"
+
+    id: Mapped[Key]
+
+
+class Promotion(Base):
+    """Outlives its event, so that sending an old file again brings nothing back."""
+
+    __tablename__ = "promotions"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+    event_id: Mapped[str] = mapped_column(primary_key=True)
+    event_key: Mapped[int] = mapped_column(primary_key=True)
+    review_revision: Mapped[int] = mapped_column(primary_key=True)
+    digest: Mapped[bytes]  # of the review and the pairs that it gives
+    example_ids: Mapped[tuple[int, ...]] = mapped_column(JoinedIds)
+    retracted_ids: Mapped[tuple[int, ...]] = mapped_column(JoinedIds)

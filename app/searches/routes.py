@@ -1,0 +1,123 @@
+from sqlalchemy.orm import Session
+
+from app.accounts.service import Caller
+from app.core.bodies import parse_json
+from app.core.database import Database
+from app.core.paging import Page
+from app.core.routing import SENDERS, Reply, Router
+from app.core.settings import Limits
+from app.datasets.models import Dataset
+from app.datasets.paths import DATASET
+from app.datasets.service import DatasetArchived, lock_open_dataset
+from app.datasets.tags import TagLimitReached
+from app.datasets.texts import TEXT_ERRORS
+from app.jobs.batches import SentBatch, batch_types
+from app.jobs.intake import QUEUES, Accepted, Intake, Planner
+from app.jobs.models import Queue
+from app.jobs.submission import JobPlan
+from app.searches import requests, reviews, service
+from app.searches.requests import ReviewRequired, ReviewSuperseded
+from app.searches.reviews import ReviewConflict
+from app.searches.schemas import EventIn, EventOut, EventQuery, OneOrMany, PromotionsIn, ReviewIn
+from app.searches.service import EventConflict
+from app.searches.storage import get_event
+
+router = Router("searches")
+
+EVENTS = f"{DATASET}/retrieval-events"
+EVENT = f"{EVENTS}/<path:event_id>"
+PROMOTION_WAIT_SECONDS = 10
+
+
+@router.post(
+    EVENTS,
+    scopes=SENDERS,
+    statuses=[201, *QUEUES],
+    accepts=batch_types(OneOrMany),
+    errors=[EventConflict, DatasetArchived, *TEXT_ERRORS],
+)
+def record_events(
+    db: Database, limits: Limits, caller: Caller, dataset: Dataset, batch: SentBatch
+) -> Reply[EventOut] | Accepted:
+    """Record a search and its results. It creates and tags no pair.
+
+    Given `{"items": […]}` or JSON Lines, it records many, as a job.
+    """
+    if batch.one_object is None:
+        return batch.queue(_batch_job(dataset, service.EVENTS_JOB, service.EVENTS_COUNTS))
+    sent = parse_json(EventIn, batch.one_object, limits)
+    with db.write() as session:
+        event, created = service.record_event(session, dataset.id, sent, limits)
+    if caller.scope == "feedback":  # such a key reads nothing that others wrote
+        event.review = None
+    return Reply(event.describe(), 201 if created else 200)
+
+
+@router.get(EVENTS)
+def list_events(db: Database, dataset: Dataset, query: EventQuery) -> Page[EventOut]:
+    """List retrieval events, oldest first."""
+    with db.read() as session:
+        return service.list_events(session, dataset.id, query)
+
+
+@router.get(EVENT)
+def read_event(db: Database, dataset: Dataset, event_id: str) -> EventOut:
+    """Read a retrieval event and its review."""
+    with db.read() as session:
+        return get_event(session, dataset.id, event_id).describe()
+
+
+@router.delete(EVENT, errors=[DatasetArchived])
+def delete_event(db: Database, dataset: Dataset, event_id: str) -> None:
+    """Delete a retrieval event and its review. Its pairs stay."""
+    with db.write() as session:
+        service.delete_event(session, dataset.id, event_id)
+
+
+@router.put(f"{EVENT}/review", errors=[ReviewConflict, DatasetArchived, *TEXT_ERRORS])
+def review_event(
+    db: Database, limits: Limits, dataset: Dataset, event_id: str, body: ReviewIn
+) -> EventOut:
+    """Say which results were relevant. No pair changes until the review is promoted."""
+    with db.write() as session:
+        event = reviews.save_review(session, dataset.id, event_id, body, limits)
+    return event.describe()
+
+
+@router.post(
+    f"{EVENT}/promote",
+    statuses=QUEUES,
+    errors=[ReviewRequired, ReviewSuperseded, TagLimitReached, DatasetArchived],
+)
+def promote_event(intake: Intake, dataset: Dataset, event_id: str) -> Accepted:
+    """Turn the current review into pairs, and retract those that it no longer gives.
+
+    It waits up to 10 s for the job, unless you send `Prefer: respond-async`. The job's `result`
+    has `example_ids`, `retracted_ids` and `replayed`.
+    """
+    return intake.queue(
+        lambda session: requests.plan_one(session, dataset, event_id), wait=PROMOTION_WAIT_SECONDS
+    )
+
+
+@router.post(
+    f"{DATASET}/promotions",
+    statuses=QUEUES,
+    accepts=batch_types(PromotionsIn),
+    errors=[DatasetArchived],
+)
+def queue_promotions(dataset: Dataset, batch: SentBatch) -> Accepted:
+    """Promote many events, as a job.
+
+    Each item applies whole, or is a reject. A carried review that was promoted before is
+    `replayed`, and changes nothing.
+    """
+    return batch.queue(_batch_job(dataset, requests.BATCH_JOB, requests.BATCH_COUNTS))
+
+
+def _batch_job(dataset: Dataset, kind: str, counts: tuple[str, ...]) -> Planner:
+    def plan(session: Session) -> JobPlan:
+        lock_open_dataset(session, dataset.id)
+        return JobPlan(kind, Queue.FEEDBACK, {}, counts, dataset.project.slug, dataset.id)
+
+    return plan

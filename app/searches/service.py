@@ -1,0 +1,97 @@
+"""Recording, listing and deleting retrieval events. Nothing here touches a pair or a tag."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+from pydantic_core import from_json
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from app.core.errors import Conflict, FeedlineError
+from app.core.paging import Page, fetch_page
+from app.core.settings import Limits
+from app.datasets.models import EventPair
+from app.datasets.service import lock_open_dataset
+from app.datasets.texts import EmptyText, clean
+from app.searches.models import RetrievalEvent
+from app.searches.schemas import EventIn, EventOut, EventQuery, PromotionItem, Search
+from app.searches.storage import Event, get_event, load_events, save_events
+
+EVENTS_JOB = "retrieval_events"
+EVENTS_COUNTS = ("rows", "created", "duplicates", "rejected")
+
+_OF_A_SEARCH = set(Search.model_fields)
+
+
+class EventConflict(Conflict):
+    """The dataset has another search under this `event_id`."""
+
+    code = "event_conflict"
+
+
+class Recorded(NamedTuple):
+    event: Event
+    created: bool
+
+
+def record_events(
+    session: Session, dataset_id: int, sent: Sequence[EventIn], limits: Limits
+) -> list[Recorded | FeedlineError]:
+    """The outcome for each, in order. Locks the dataset, and raises only if that is archived."""
+    lock_open_dataset(session, dataset_id)
+    known = load_events(session, dataset_id, {one.event_id for one in sent})
+    outcomes: list[Recorded | FeedlineError] = []
+    for one in sent:
+        stored = known.get(one.event_id)
+        try:
+            known[one.event_id] = event = event_for(one, stored, limits)
+            outcomes.append(Recorded(event, created=stored is None))
+        except FeedlineError as error:
+            outcomes.append(error)
+    save_events(session, dataset_id, [event for event in known.values() if not event.id])
+    return outcomes
+
+
+def record_event(session: Session, dataset_id: int, sent: EventIn, limits: Limits) -> Recorded:
+    [outcome] = record_events(session, dataset_id, [sent], limits)
+    if isinstance(outcome, FeedlineError):
+        raise outcome
+    return outcome
+
+
+def event_for(sent: EventIn | PromotionItem, stored: Event | None, limits: Limits) -> Event:
+    """The stored event if it is this same search, or else a new one that is not saved yet."""
+    search = sent.model_dump_json(include=_OF_A_SEARCH, exclude_none=True)
+    if stored and search != stored.search and from_json(search) != from_json(stored.search):
+        raise EventConflict(
+            f"The event {sent.event_id!r} was recorded with other content. "
+            "Give each search an event_id of its own."
+        )
+    event = stored or Event(sent.event_id, search, time.time())
+    event.content = cast(Search, sent)  # it has the same fields, and is parsed already
+    if not stored:
+        _check_texts(event.content, limits.max_text_chars)
+    return event
+
+
+def list_events(session: Session, dataset_id: int, query: EventQuery) -> Page[EventOut]:
+    wanted = query.model_dump(include={"state"}, exclude_none=True)
+    events = select(RetrievalEvent).filter_by(dataset_id=dataset_id, **wanted)
+    rows, cursor = fetch_page(session, events, RetrievalEvent.id, query)
+    return Page[EventOut](data=[Event.of(row).describe() for row in rows], next_cursor=cursor)
+
+
+def delete_event(session: Session, dataset_id: int, event_id: str) -> None:
+    lock_open_dataset(session, dataset_id)
+    get_event(session, dataset_id, event_id)
+    for table in (RetrievalEvent, EventPair):
+        session.execute(delete(table).filter_by(dataset_id=dataset_id, event_id=event_id))
+
+
+def _check_texts(search: Search, max_chars: int) -> None:
+    """The texts are kept as sent, but must be fit to become pairs."""
+    if not clean(search.query, "query", max_chars):
+        raise EmptyText("The query is empty. Send what was searched for.")
+    for result in search.results:
+        clean(result.text, f"result at rank {result.rank}", max_chars)

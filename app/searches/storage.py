@@ -1,0 +1,87 @@
+"""Retrieval events as plain objects, loaded and saved many at a time."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+from sqlalchemy import bindparam, select, update
+from sqlalchemy.orm import Session
+
+from app.core import dialect
+from app.core.errors import NotFound
+from app.searches.models import EventKey, RetrievalEvent, State
+from app.searches.schemas import EventOut, Review, Search
+
+
+@dataclass
+class Event:
+    event_id: str
+    search: str  # JSON
+    created_at: float
+    id: int = 0  # until it is stored
+    review: str | None = None  # JSON
+    review_revision: int = 0
+    promoted_revision: int = 0
+
+    @classmethod
+    def of(cls, row: RetrievalEvent) -> "Event":
+        return cls(*(getattr(row, field.name) for field in fields(cls)))
+
+    @property
+    def state(self) -> State:
+        return State.of(self.review_revision, self.promoted_revision)
+
+    @cached_property
+    def content(self) -> Search:
+        return Search.model_validate_json(self.search)
+
+    def describe(self) -> EventOut:
+        review = Review.model_validate_json(self.review) if self.review else None
+        shown = vars(self) | vars(self.content) | {"state": self.state, "review": review}
+        return EventOut.model_validate(shown)
+
+
+_FIELDS = select(*(getattr(RetrievalEvent, field.name) for field in fields(Event)))
+_CHANGING: dict[str, type] = {
+    "state": str,
+    "review": str,
+    "review_revision": int,
+    "promoted_revision": int,
+}
+_COLUMNS = _CHANGING | {"id": int, "event_id": str, "search": str, "created_at": float}
+_UPDATE = update(RetrievalEvent).filter_by(dataset_id=bindparam("dataset"), id=bindparam("key"))
+
+
+def no_such_event(event_id: str) -> NotFound:
+    return NotFound(
+        f"The dataset has no retrieval event {event_id[:256]!r}. Record it first, or check the id."
+    )
+
+
+def load_events(session: Session, dataset_id: int, event_ids: Collection[str]) -> dict[str, Event]:
+    these = dialect.among(session, RetrievalEvent.event_id, list(event_ids))
+    found = _FIELDS.where(RetrievalEvent.dataset_id == dataset_id, these)
+    return {row[0]: Event(*row) for row in session.connection().execute(found)}
+
+
+def get_event(session: Session, dataset_id: int, event_id: str) -> Event:
+    if event := load_events(session, dataset_id, [event_id]).get(event_id):
+        return event
+    raise no_such_event(event_id)
+
+
+def save_events(session: Session, dataset_id: int, events: Sequence[Event]) -> None:
+    """Gives new ones their `id`. The caller has locked the dataset since it loaded the others."""
+    changes = [
+        {"dataset": dataset_id, "key": event.id}
+        | {name: getattr(event, name) for name in _CHANGING}
+        for event in events
+        if event.id
+    ]
+    if changes:
+        session.connection().execute(_UPDATE, changes)
+    if new := [event for event in events if not event.id]:
+        for event, key in zip(new, dialect.reserve_ids(session, EventKey, len(new)), strict=True):
+            event.id = key
+        rows = ((dataset_id, *(getattr(event, name) for name in _COLUMNS)) for event in new)
+        dialect.bulk_insert(session, RetrievalEvent, {"dataset_id": int} | _COLUMNS, rows)

@@ -1,0 +1,56 @@
+"""Promotion jobs: requests for one event, drained in groups, and batches of any length."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.core.errors import FeedlineError
+from app.core.runtime import Runtime
+from app.core.settings import Limits
+from app.datasets.models import Dataset
+from app.datasets.service import DatasetArchived
+from app.jobs.chunks import read_chunks
+from app.jobs.run import JobRun, Step
+from app.searches.promotion import Outcome, promote
+from app.searches.requests import BATCH_JOB, PROMOTION_JOB, Pinned
+from app.searches.schemas import PromotionItem
+from tasks.registry import handles, handles_groups
+
+CHUNK_ROWS = 500
+
+
+@handles_groups(PROMOTION_JOB)
+def promote_requests(runtime: Runtime, session: Session, steps: Sequence[Step]) -> None:
+    """Datasets go in a fixed order, so that two groups cannot wait for each other's locks."""
+    by_dataset = defaultdict(list)
+    for step in steps:
+        by_dataset[step.job.dataset_id].append(step)
+    datasets = select(Dataset).where(Dataset.id.in_(by_dataset))
+    for dataset in session.scalars(datasets.order_by(Dataset.project_id, Dataset.id)).all():
+        _promote_in(session, dataset, by_dataset[dataset.id], runtime.limits)
+
+
+@handles(BATCH_JOB)
+def promote_batch(run: JobRun) -> None:
+    for chunk in read_chunks(run, PromotionItem, CHUNK_ROWS):
+        with chunk.step() as step:
+            dataset = step.session.get_one(Dataset, run.dataset_id)
+            items = [item.value for item in chunk.items]
+            passed = chunk.sift(promote(step.session, dataset, items, run.runtime.limits))
+            replayed = sum(promoted.replayed for promoted in passed)
+            step.count(applied=len(passed) - replayed, replayed=replayed)
+
+
+def _promote_in(session: Session, dataset: Dataset, steps: Sequence[Step], limits: Limits) -> None:
+    outcomes: Sequence[Outcome]
+    try:
+        outcomes = promote(session, dataset, [Pinned(**step.job.params) for step in steps], limits)
+    except DatasetArchived as error:
+        outcomes = [error] * len(steps)
+    for step, outcome in zip(steps, outcomes, strict=True):
+        if isinstance(outcome, FeedlineError):
+            step.fail(outcome)
+        else:
+            step.set_result(outcome._asdict())
