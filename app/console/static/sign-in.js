@@ -7,7 +7,9 @@ const problem = document.querySelector("[role=alert]");
 /** Only ever to a page of this site, whatever `next` says. */
 function enter() {
   const next = URL.parse(new URLSearchParams(location.search).get("next") ?? "/", location.origin);
-  location.replace(next?.origin === location.origin && next.protocol === location.protocol ? next : "/");
+  location.replace(
+    next?.origin === location.origin && next.protocol === location.protocol ? next : "/",
+  );
 }
 
 async function signIn(credentials) {

@@ -32,7 +32,12 @@ for (const link of document.querySelectorAll("nav [aria-current]")) {
 const root = document.getElementById("page");
 if (root) {
   const { default: show } = await import(`./pages/${given.page}.js`);
-  await show(root).catch((error) => fill(root, failure(error, () => location.reload())));
+  await show(root).catch((error) =>
+    fill(
+      root,
+      failure(error, () => location.reload()),
+    ),
+  );
   root.ariaBusy = "false";
   performance.mark("ready");
 }

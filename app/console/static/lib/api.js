@@ -7,7 +7,10 @@ export class ApiError extends Error {
   }
 }
 
-const UNREACHABLE = { error: "unreachable", message: "Feedline cannot be reached. Check that it is running, then try again." };
+const UNREACHABLE = {
+  error: "unreachable",
+  message: "Feedline cannot be reached. Check that it is running, then try again.",
+};
 const CSRF = { "X-CSRF-Token": document.body.dataset.csrf ?? "" };
 
 export const get = (path, query, options) => send("GET", path, { query, ...options });
@@ -18,7 +21,9 @@ export const remove = (path, body, options) => send("DELETE", path, { body, ...o
 /** A list repeats its parameter, and an empty value is left out. */
 export function url(path, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
-  const search = new URLSearchParams(given.flatMap(([name, value]) => [value].flat().map((one) => [name, one])));
+  const search = new URLSearchParams(
+    given.flatMap(([name, value]) => [value].flat().map((one) => [name, one])),
+  );
   return search.size ? `${path}?${search}` : path;
 }
 

@@ -26,7 +26,9 @@ export function redraw(element, ...children) {
 }
 
 export function icon(name) {
-  const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const [svg, use] = ["svg", "use"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
   svg.setAttribute("class", "icon");
   svg.setAttribute("aria-hidden", "true");
   use.setAttribute("href", `#icon-${name}`);
@@ -35,13 +37,16 @@ export function icon(name) {
 }
 
 function nodes(children) {
-  return children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+  return children
+    .flat(Infinity)
+    .filter((child) => child != null && child !== false && child !== "");
 }
 
 function set(element, name, value) {
   if (value == null) return;
   if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-  else if (name === "style") Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
+  else if (name === "style")
+    Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
   else if (PROPERTIES.has(name)) element[name] = value;
   else if (name.startsWith("aria-")) element.setAttribute(name, value);
   else if (value !== false) element.setAttribute(name, value === true ? "" : value);

@@ -4,7 +4,8 @@ const DIGITS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const RELATIVE = new Intl.RelativeTimeFormat("en");
 
 export const number = (value) => DIGITS.format(value);
-export const count = (amount, one, many = `${one}s`) => `${number(amount)} ${amount === 1 ? one : many}`;
+export const count = (amount, one, many = `${one}s`) =>
+  `${number(amount)} ${amount === 1 ? one : many}`;
 export const percent = (fraction) => `${Number((fraction * 100).toFixed(fraction < 0.1 ? 1 : 0))}%`;
 export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 
@@ -30,7 +31,8 @@ export function ago(instant) {
 }
 
 /** A text may be 262,144 characters long; laying out a page of those would take seconds. */
-export const clip = (text, length = 400) => (text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text);
+export const clip = (text, length = 400) =>
+  text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
 
 export function valueText(value) {
   if (typeof value === "boolean") return value ? "Yes" : "No";

@@ -8,25 +8,40 @@ export function field(label, control, hint) {
   return h("div.field", h("label.field", label, control), hint && h("small", hint));
 }
 
-export const input = (attributes = {}) => h("input", { autocomplete: "off", dir: "auto", ...attributes });
+export const input = (attributes = {}) =>
+  h("input", { autocomplete: "off", dir: "auto", ...attributes });
 export const textarea = (attributes = {}) => h("textarea", { dir: "auto", ...attributes });
 
 /** From `[value, label]` entries. */
 export function select(choices, chosen, attributes = {}) {
-  const option = ([value, label]) => h("option", { value, selected: String(value) === String(chosen ?? "") }, label);
+  const option = ([value, label]) =>
+    h("option", { value, selected: String(value) === String(chosen ?? "") }, label);
   return h("select", attributes, choices.map(option));
 }
 
 /** Check boxes from `[value, label]` entries. `chosen()` gives the values of the checked ones. */
 export function checkboxes(legend, choices, checked = []) {
-  const boxes = choices.map(([value]) => h("input", { type: "checkbox", checked: checked.includes(value) }));
-  const options = choices.map(([, label], at) => h("label.option", boxes[at], h("span.text", label)));
-  const element = h("fieldset", { hidden: !choices.length }, h("legend", legend), h("div.options", options));
+  const boxes = choices.map(([value]) =>
+    h("input", { type: "checkbox", checked: checked.includes(value) }),
+  );
+  const options = choices.map(([, label], at) =>
+    h("label.option", boxes[at], h("span.text", label)),
+  );
+  const element = h(
+    "fieldset",
+    { hidden: !choices.length },
+    h("legend", legend),
+    h("div.options", options),
+  );
   element.chosen = () => choices.filter((_, at) => boxes[at].checked).map(([value]) => value);
   return element;
 }
 
-export const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+export const lines = (text) =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 export const commaSeparated = (text) => lines(text.replaceAll(",", "\n"));
 
 export function debounced(action, milliseconds = 200) {
@@ -42,8 +57,18 @@ export function dialog({ title, content, action = "Save", submit, look, danger }
   const problem = h("div.stack");
   const confirm = submit && h("button.primary", { class: danger && "bad" }, action);
   const cancel = button(submit ? "Cancel" : "Close", () => element.close());
-  const form = h("form.stack", h("h2.text", title), content, problem, h("footer.row", cancel, confirm));
-  const element = h("dialog", { class: look, "aria-label": title, onclose: () => element.remove() }, form);
+  const form = h(
+    "form.stack",
+    h("h2.text", title),
+    content,
+    problem,
+    h("footer.row", cancel, confirm),
+  );
+  const element = h(
+    "dialog",
+    { class: look, "aria-label": title, onclose: () => element.remove() },
+    form,
+  );
 
   async function attempt() {
     fill(problem);

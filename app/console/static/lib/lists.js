@@ -12,7 +12,9 @@ const PAGE_SIZE = 25;
 // A control that is replaced while it is being pressed never gets its click.
 let released;
 addEventListener("pointerdown", () => {
-  const lifted = new Promise((resolve) => addEventListener("pointerup", () => setTimeout(resolve), { once: true }));
+  const lifted = new Promise((resolve) =>
+    addEventListener("pointerup", () => setTimeout(resolve), { once: true }),
+  );
   released = Promise.race([lifted, pause(400)]);
 });
 
@@ -52,7 +54,9 @@ export function pagedList({ path, filters = [], draw, none }) {
       return produce(signal);
     }
     list.page = page;
-    return page.data.length ? [await draw(page.data, page), pager(page)] : none(Object.keys(asked(...filters)).length > 0);
+    return page.data.length
+      ? [await draw(page.data, page), pager(page)]
+      : none(Object.keys(asked(...filters)).length > 0);
   });
 
   async function turnTo(cursors) {
@@ -71,7 +75,10 @@ export function pagedList({ path, filters = [], draw, none }) {
       turn("Next", [...trail(), next_cursor], next_cursor),
     ];
     const total = total_count == null ? "" : ` of ${number(total_count)}`;
-    return (turns || total) && h("nav.row", { "aria-label": "Pages" }, h("span.muted.grow", range + total), turns);
+    return (
+      (turns || total) &&
+      h("nav.row", { "aria-label": "Pages" }, h("span.muted.grow", range + total), turns)
+    );
   }
 
   list.filter = (changes) => {
@@ -92,6 +99,7 @@ export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resol
 export async function keepFresh(part, interval) {
   for (;;) {
     await pause(interval());
-    if (!document.hidden && part.ariaBusy !== "true" && getSelection().isCollapsed) await part.load();
+    if (!document.hidden && part.ariaBusy !== "true" && getSelection().isCollapsed)
+      await part.load();
   }
 }

@@ -5,7 +5,8 @@ import { url } from "./api.js";
 export const given = document.body.dataset;
 
 export const projectApi = (slug = given.project) => `/api/v1/projects/${given.owner}/${slug}`;
-export const datasetApi = (slug = given.project, id = given.dataset) => `${projectApi(slug)}/datasets/${id}`;
+export const datasetApi = (slug = given.project, id = given.dataset) =>
+  `${projectApi(slug)}/datasets/${id}`;
 export const P = projectApi();
 export const D = datasetApi();
 
@@ -17,7 +18,9 @@ export const spanPage = ({ trace_id, span_id }) => url("/traces/span", { trace_i
 
 /** Those of the named parameters that the address has. */
 export function asked(...names) {
-  return Object.fromEntries([...new URLSearchParams(location.search)].filter(([name]) => names.includes(name)));
+  return Object.fromEntries(
+    [...new URLSearchParams(location.search)].filter(([name]) => names.includes(name)),
+  );
 }
 
 export function keep(changes, state = history.state) {

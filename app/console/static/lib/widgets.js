@@ -12,7 +12,11 @@ export function button(label, action, look = "", attributes = {}) {
 }
 
 export function iconButton(name, label, action, look = "") {
-  return button(icon(name), action, `quiet square ${look}`, { title: label, "aria-label": label, "data-key": label });
+  return button(icon(name), action, `quiet square ${look}`, {
+    title: label,
+    "aria-label": label,
+    "data-key": label,
+  });
 }
 
 export async function whileBusy(element, action) {
@@ -26,13 +30,22 @@ export async function whileBusy(element, action) {
 }
 
 export const badge = (label, tone) => h("span.badge", { class: tone }, label);
-export const chip = (label, tone) => h("span.chip", { class: tone, title: clip(label) }, clip(label));
-export const notice = (tone, ...content) => h("div.notice", { class: tone, role: tone === "bad" ? "alert" : null }, content);
-export const excerpt = (text, look) => (text ? h("div.text.clamp", { class: look }, clip(text)) : null);
-export const time = (instant) => h("time.muted.nowrap", { datetime: instant, title: new Date(instant).toLocaleString() }, ago(instant));
+export const chip = (label, tone) =>
+  h("span.chip", { class: tone, title: clip(label) }, clip(label));
+export const notice = (tone, ...content) =>
+  h("div.notice", { class: tone, role: tone === "bad" ? "alert" : null }, content);
+export const excerpt = (text, look) =>
+  text ? h("div.text.clamp", { class: look }, clip(text)) : null;
+export const time = (instant) =>
+  h(
+    "time.muted.nowrap",
+    { datetime: instant, title: new Date(instant).toLocaleString() },
+    ago(instant),
+  );
 
 /** A message of the API's, whose commands are between backticks. */
-export const prose = (message) => message.split(/`(feedline [^`]+)`/).map((piece, at) => (at % 2 ? h("code", piece) : piece));
+export const prose = (message) =>
+  message.split(/`(feedline [^`]+)`/).map((piece, at) => (at % 2 ? h("code", piece) : piece));
 
 export function heading(title, about, ...actions) {
   return h("header.heading", h("div", h("h1", title), h("p.muted", about)), actions);
@@ -48,25 +61,42 @@ export function empty(picture, title, advice, ...actions) {
 
 /** From `[label, amount, tone]` entries. */
 export function figures(entries) {
-  const figure = ([label, amount, tone]) => h("div", { class: tone }, h("dt", label), h("dd", number(amount)));
+  const figure = ([label, amount, tone]) =>
+    h("div", { class: tone }, h("dt", label), h("dd", number(amount)));
   return h("dl.figures", entries.map(figure));
 }
 
 /** From `[name, value]` entries. One with no value is left out. */
 export function facts(entries) {
   const known = entries.filter(([, value]) => value != null && value !== "");
-  return h("dl.facts", known.map(([name, value]) => [h("dt", name), h("dd.text", value)]));
+  return h(
+    "dl.facts",
+    known.map(([name, value]) => [h("dt", name), h("dd.text", value)]),
+  );
 }
 
 /** A column is `[title, cell of a row, classes]`. Columns of `actions` show no title. */
 export function table(columns, rows, look) {
-  const isTitled = (title, classes = "") => typeof title === "string" && !classes.includes("actions");
+  const isTitled = (title, classes = "") =>
+    typeof title === "string" && !classes.includes("actions");
   const head = ([title, , classes]) =>
-    h("th", { scope: "col", class: classes }, classes?.includes("actions") ? h("span.unseen", title) : title);
+    h(
+      "th",
+      { scope: "col", class: classes },
+      classes?.includes("actions") ? h("span.unseen", title) : title,
+    );
   const cell = (row, [title, draw, classes]) =>
     h("td", { class: classes, "data-label": isTitled(title, classes) ? title : null }, draw(row));
-  const body = rows.map((row) => h("tr", columns.map((column) => cell(row, column))));
-  return h("div.table", h("table", { class: look }, h("thead", h("tr", columns.map(head))), h("tbody", body)));
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      columns.map((column) => cell(row, column)),
+    ),
+  );
+  return h(
+    "div.table",
+    h("table", { class: look }, h("thead", h("tr", columns.map(head))), h("tbody", body)),
+  );
 }
 
 export function toast(message, tone = "good") {
@@ -79,7 +109,13 @@ export function toast(message, tone = "good") {
 export function failure(error, retry) {
   if (!(error instanceof ApiError)) throw error;
   if (error.status === 404) return empty("search", "Nothing is here", prose(error.message));
-  return empty("close", "This could not be loaded", prose(error.message), button("Try again", retry));
+  return empty(
+    "close",
+    "This could not be loaded",
+    prose(error.message),
+    button("Try again", retry),
+  );
 }
 
-export const crumbs = (label, href) => h("nav.crumbs", { "aria-label": "Breadcrumbs" }, h("a", { href }, label));
+export const crumbs = (label, href) =>
+  h("nav.crumbs", { "aria-label": "Breadcrumbs" }, h("a", { href }, label));

@@ -10,28 +10,73 @@ import { annotationCharts } from "../parts/annotation-charts.js";
 const PERIODS = [7, 30, 90];
 
 const COLUMNS = [
-  ["Key", (one) => [h("strong.text", one.key ?? one.evaluator), " ", !one.key && badge("Correction", "warn")], "medium"],
+  [
+    "Key",
+    (one) => [
+      h("strong.text", one.key ?? one.evaluator),
+      " ",
+      !one.key && badge("Correction", "warn"),
+    ],
+    "medium",
+  ],
   ["Value", (one) => excerpt(valueText(one.value)), "whole"],
   ["Reviewer", (one) => excerpt(one.identity_id ?? "anonymous"), "medium muted"],
-  ["Span", (one) => (one.pending ? badge("Waits for its span") : h("a.text", { href: spanPage(one) }, clip(one.span_id, 20))), "medium"],
+  [
+    "Span",
+    (one) =>
+      one.pending
+        ? badge("Waits for its span")
+        : h("a.text", { href: spanPage(one) }, clip(one.span_id, 20)),
+    "medium",
+  ],
   ["When", (one) => time(one.occurred_at), "slim"],
 ];
 
 export default async function show(root) {
-  const period = select(PERIODS.map((days) => [days, `Last ${days} days`]), asked("days").days ?? 30, { "aria-label": "Period" });
+  const period = select(
+    PERIODS.map((days) => [days, `Last ${days} days`]),
+    asked("days").days ?? 30,
+    { "aria-label": "Period" },
+  );
   const charts = loading((signal) => annotationCharts(Number(period.value), signal));
   period.onchange = () => (keep({ days: period.value }), charts.load());
-  const list = pagedList({ path: "/api/v1/annotations", filters: ["key", "pending"], draw: (found) => table(COLUMNS, found, "fixed"), none });
+  const list = pagedList({
+    path: "/api/v1/annotations",
+    filters: ["key", "pending"],
+    draw: (found) => table(COLUMNS, found, "fixed"),
+    none,
+  });
 
   charts.load();
-  const [{ data: definitions }] = await Promise.all([get("/api/v1/annotation-definitions"), list.load()]);
-  const references = button([icon("download"), "Reference pairs"], () => download("/api/v1/reference-pairs"), "", { title: "Input, original and corrected output, as JSON Lines" });
+  const [{ data: definitions }] = await Promise.all([
+    get("/api/v1/annotation-definitions"),
+    list.load(),
+  ]);
+  const references = button(
+    [icon("download"), "Reference pairs"],
+    () => download("/api/v1/reference-pairs"),
+    "",
+    { title: "Input, original and corrected output, as JSON Lines" },
+  );
   const filters = [
-    list.chooser("key", "Key", definitions.map(({ key, title }) => [key, title])),
-    list.chooser("pending", "State", [["false", "Applied"], ["true", "Pending"]]),
+    list.chooser(
+      "key",
+      "Key",
+      definitions.map(({ key, title }) => [key, title]),
+    ),
+    list.chooser("pending", "State", [
+      ["false", "Applied"],
+      ["true", "Pending"],
+    ]),
   ];
-  fill(root,
-    heading("Annotations", "What people say about your product's outputs.", definitions.some(({ type }) => type === "correction") && references, period),
+  fill(
+    root,
+    heading(
+      "Annotations",
+      "What people say about your product's outputs.",
+      definitions.some(({ type }) => type === "correction") && references,
+      period,
+    ),
     charts,
     definitions.length > 0 && subheading("Latest", null, filters),
     list,
@@ -40,6 +85,15 @@ export default async function show(root) {
 
 function none(isFiltered) {
   if (isFiltered) return empty("search", "No annotations match", "Choose another key or state.");
-  const links = h("div.row", h("a.button.primary", { href: "/definitions" }, "Definitions"), h("a.button", { href: "/traces" }, "Traces"));
-  return empty("annotations", "No annotations yet", "Define what to ask, such as a rating, then open a span to annotate it or send values through the API.", links);
+  const links = h(
+    "div.row",
+    h("a.button.primary", { href: "/definitions" }, "Definitions"),
+    h("a.button", { href: "/traces" }, "Traces"),
+  );
+  return empty(
+    "annotations",
+    "No annotations yet",
+    "Define what to ask, such as a rating, then open a span to annotate it or send values through the API.",
+    links,
+  );
 }

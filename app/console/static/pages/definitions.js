@@ -21,33 +21,67 @@ const COLUMNS = [
   ["Title", (definition) => h("strong.text", definition.title), "whole"],
   ["Key", (definition) => h("code", definition.key)],
   ["Type", (definition) => TYPES[definition.type]],
-  ["Values", ({ options, min, max }) => (options ? h("div.chips", options.map((option) => chip(option))) : min != null && `${min} to ${max}`)],
+  [
+    "Values",
+    ({ options, min, max }) =>
+      options
+        ? h(
+            "div.chips",
+            options.map((option) => chip(option)),
+          )
+        : min != null && `${min} to ${max}`,
+  ],
   ["Actions", actions, "actions"],
 ];
 
 const list = loading(async () => {
   const { data } = await get(DEFINITIONS);
-  const advice = "A definition names a thing to ask about a span, such as a rating or a list of defects, and the values that it takes.";
-  return data.length ? table(COLUMNS, data) : empty("definitions", "No definitions yet", advice, createButton());
+  const advice =
+    "A definition names a thing to ask about a span, such as a rating or a list of defects, and the values that it takes.";
+  return data.length
+    ? table(COLUMNS, data)
+    : empty("definitions", "No definitions yet", advice, createButton());
 });
 
 export default async function show(root) {
   await list.load();
-  fill(root, heading("Definitions", "What can be annotated on a span, and the values that each key takes.", createButton()), list);
+  fill(
+    root,
+    heading(
+      "Definitions",
+      "What can be annotated on a span, and the values that each key takes.",
+      createButton(),
+    ),
+    list,
+  );
 }
 
 function actions(definition) {
   const explanation = `“${definition.title}” can be deleted only while no annotation has it.`;
-  const askToDelete = () => confirmDanger("Delete this definition?", explanation, "Delete definition", () => remove(pathOf(definition)).then(list.load));
-  return h("div.row.writes", iconButton("edit", `Edit ${definition.key}`, () => edit(definition)), iconButton("trash", `Delete ${definition.key}`, askToDelete));
+  const askToDelete = () =>
+    confirmDanger("Delete this definition?", explanation, "Delete definition", () =>
+      remove(pathOf(definition)).then(list.load),
+    );
+  return h(
+    "div.row.writes",
+    iconButton("edit", `Edit ${definition.key}`, () => edit(definition)),
+    iconButton("trash", `Delete ${definition.key}`, askToDelete),
+  );
 }
 
 function edit(old) {
   const title = input({ required: true, value: old?.title, placeholder: "Rating" });
-  const key = input({ required: true, value: old?.key, placeholder: "rating", disabled: Boolean(old) });
+  const key = input({
+    required: true,
+    value: old?.key,
+    placeholder: "rating",
+    disabled: Boolean(old),
+  });
   const type = select(Object.entries(TYPES), old?.type);
   const options = textarea({ value: old?.options?.join("\n"), placeholder: "good\nbad" });
-  const [min, max] = [old?.min ?? 1, old?.max ?? 5].map((value) => input({ type: "number", step: "any", value }));
+  const [min, max] = [old?.min ?? 1, old?.max ?? 5].map((value) =>
+    input({ type: "number", step: "any", value }),
+  );
   const optionsField = field("Options", options, "One to a line.");
   const rangeFields = h("div.grid", field("Lowest", min), field("Highest", max));
   type.onchange = () => {
@@ -58,12 +92,21 @@ function edit(old) {
 
   async function submit() {
     const definition = { key: key.value, title: title.value, type: type.value };
-    if (!optionsField.hidden) definition.options = options.value === old?.options?.join("\n") ? old.options : lines(options.value);
-    if (!rangeFields.hidden) Object.assign(definition, { min: min.valueAsNumber, max: max.valueAsNumber });
+    if (!optionsField.hidden)
+      definition.options =
+        options.value === old?.options?.join("\n") ? old.options : lines(options.value);
+    if (!rangeFields.hidden)
+      Object.assign(definition, { min: min.valueAsNumber, max: max.valueAsNumber });
     await (old ? put(pathOf(old), definition) : post(DEFINITIONS, definition));
     await list.load();
   }
 
-  const content = [field("Title", title), field("Key", key, "The name that clients send."), field("Type", type), optionsField, rangeFields];
+  const content = [
+    field("Title", title),
+    field("Key", key, "The name that clients send."),
+    field("Type", type),
+    optionsField,
+    rangeFields,
+  ];
   dialog({ title: old ? "Edit definition" : "New definition", content, submit });
 }

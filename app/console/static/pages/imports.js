@@ -20,11 +20,18 @@ const uploads = loading(drawUploads);
 let stored = [];
 
 export default async function show(root) {
-  if (uploadId && !jobId) return fill(root, await importSetup(await get(`${P}/uploads/${Number(uploadId)}`)));
+  if (uploadId && !jobId)
+    return fill(root, await importSetup(await get(`${P}/uploads/${Number(uploadId)}`)));
   const [job] = await Promise.all([jobId && get(`/api/v1/jobs/${Number(jobId)}`), uploads.load()]);
   if (job) watch(job);
   await imports.load();
-  fill(root, cards, mayEdit && dropZone((upload) => location.assign(setupPage(upload))), uploads, imports);
+  fill(
+    root,
+    cards,
+    mayEdit && dropZone((upload) => location.assign(setupPage(upload))),
+    uploads,
+    imports,
+  );
   if (job) await dropSpentUpload(job);
   keepFresh(imports, () => 3000);
 }
@@ -46,13 +53,25 @@ async function dropSpentUpload(job) {
 }
 
 function mendLink(job) {
-  const upload = job.status === "failed" && stored.find(({ sha256 }) => sha256 === job.result?.sha256);
-  return upload && h("a.button.small.primary.edits", { href: setupPage(upload) }, "Change how it is read");
+  const upload =
+    job.status === "failed" && stored.find(({ sha256 }) => sha256 === job.result?.sha256);
+  return (
+    upload &&
+    h("a.button.small.primary.edits", { href: setupPage(upload) }, "Change how it is read")
+  );
 }
 
 function drawImports(jobs) {
-  jobs.filter((job) => !job.finished_at).slice(-3).forEach(watch);
-  const link = (job) => h("a.name.text", { href: datasetPage("imports", { job: job.id }), "data-key": job.id }, job.result?.filename ?? `${jobTitle(job)} ${job.id}`);
+  jobs
+    .filter((job) => !job.finished_at)
+    .slice(-3)
+    .forEach(watch);
+  const link = (job) =>
+    h(
+      "a.name.text",
+      { href: datasetPage("imports", { job: job.id }), "data-key": job.id },
+      job.result?.filename ?? `${jobTitle(job)} ${job.id}`,
+    );
   const columns = [
     ["File", (job) => [link(job), " ", job.result?.dry_run && badge("Dry run")], "whole"],
     ["Status", statusBadge],
@@ -63,16 +82,25 @@ function drawImports(jobs) {
 }
 
 function none() {
-  return !mayEdit && empty("upload", "No imports", "Files that are imported into this dataset are listed here.");
+  return (
+    !mayEdit &&
+    empty("upload", "No imports", "Files that are imported into this dataset are listed here.")
+  );
 }
 
 async function drawUploads() {
   stored = mayEdit ? (await get(`${P}/uploads`)).data : [];
   const others = stored.filter((upload) => upload.id !== Number(uploadId));
-  const actions = (upload) => h("div.row",
-    h("a.button.small", { href: setupPage(upload) }, "Continue"),
-    button("Discard", () => remove(`${P}/uploads/${upload.id}`).then(uploads.load), "quiet small"),
-  );
+  const actions = (upload) =>
+    h(
+      "div.row",
+      h("a.button.small", { href: setupPage(upload) }, "Continue"),
+      button(
+        "Discard",
+        () => remove(`${P}/uploads/${upload.id}`).then(uploads.load),
+        "quiet small",
+      ),
+    );
   const columns = [
     ["File", (upload) => h("span.text", upload.filename ?? `Upload ${upload.id}`), "whole"],
     ["Size", (upload) => bytes(upload.size), "number"],

@@ -17,7 +17,13 @@ export default async function show(root) {
 
 function recordOf(job) {
   const local = (instant) => instant && new Date(instant).toLocaleString();
-  const dataset = job.dataset_id && h("a", { href: datasetPage("pairs", {}, job.project, job.dataset_id) }, `${job.project}, dataset ${job.dataset_id}`);
+  const dataset =
+    job.dataset_id &&
+    h(
+      "a",
+      { href: datasetPage("pairs", {}, job.project, job.dataset_id) },
+      `${job.project}, dataset ${job.dataset_id}`,
+    );
   return [
     facts([
       ["Kind", words(job.kind)],
@@ -27,6 +33,11 @@ function recordOf(job) {
       ["Ended", local(job.finished_at)],
       ["Attempts", job.attempts],
     ]),
-    job.result && h("details", h("summary", "Result as JSON"), h("pre.payload", JSON.stringify(job.result, null, 2))),
+    job.result &&
+      h(
+        "details",
+        h("summary", "Result as JSON"),
+        h("pre.payload", JSON.stringify(job.result, null, 2)),
+      ),
   ];
 }

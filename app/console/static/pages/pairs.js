@@ -11,7 +11,13 @@ import { listTags, manageTags, namesOf, originAndTags, tagChoices } from "../par
 
 const FILTERS = ["q", "tag_id", "origin", "import_id", "event_id"];
 
-const search = input({ type: "search", placeholder: "Search the texts", "aria-label": "Search the texts", maxlength: 256, value: asked("q").q });
+const search = input({
+  type: "search",
+  placeholder: "Search the texts",
+  "aria-label": "Search the texts",
+  maxlength: 256,
+  value: asked("q").q,
+});
 const filters = h("div.row");
 const list = pagedList({ path: `${D}/examples`, filters: FILTERS, draw, none });
 let tags = listTags();
@@ -24,7 +30,11 @@ export default async function show(root) {
     search.select();
   });
   const manage = button([icon("tag"), "Tags"], () => manageTags(refresh), "writes");
-  const add = button([icon("plus"), "Add pair"], async () => addPair(await tags, refresh), "primary edits");
+  const add = button(
+    [icon("plus"), "Add pair"],
+    async () => addPair(await tags, refresh),
+    "primary edits",
+  );
   const listed = list.load();
   await drawFilters();
   fill(root, h("div.row", search, filters, manage, add), list);
@@ -39,10 +49,18 @@ async function refresh() {
 async function drawFilters() {
   const [dataset, known] = await Promise.all([recount(), tags]);
   const now = asked(...FILTERS);
-  const origins = dataset.origins.map(({ origin, label, count }) => [origin, `${label} (${number(count)})`]);
+  const origins = dataset.origins.map(({ origin, label, count }) => [
+    origin,
+    `${label} (${number(count)})`,
+  ]);
   const drop = (name, label) =>
-    now[name] && button([clip(`${label} ${now[name]}`, 30), icon("close")], () => clear([name]), "", { "aria-pressed": true, title: "Remove this filter" });
-  fill(filters,
+    now[name] &&
+    button([clip(`${label} ${now[name]}`, 30), icon("close")], () => clear([name]), "", {
+      "aria-pressed": true,
+      title: "Remove this filter",
+    });
+  fill(
+    filters,
     drop("import_id", "Import"),
     drop("event_id", "Search"),
     list.chooser("tag_id", "Tag", tagChoices(known)),
@@ -52,13 +70,19 @@ async function drawFilters() {
 
 async function clear(names) {
   if (names.includes("q")) search.value = "";
-  await Promise.all([list.filter(Object.fromEntries(names.map((name) => [name, null]))), drawFilters()]);
+  await Promise.all([
+    list.filter(Object.fromEntries(names.map((name) => [name, null]))),
+    drawFilters(),
+  ]);
 }
 
 async function draw(pairs, page) {
   const known = await tags;
   const picked = selection(page, asked(...FILTERS), refresh);
-  const open = (pair) => iconButton(mayEdit ? "edit" : "search", `${mayEdit ? "Edit" : "Read"} pair ${pair.id}`, () => openPair(pair, known, refresh));
+  const open = (pair) =>
+    iconButton(mayEdit ? "edit" : "search", `${mayEdit ? "Edit" : "Read"} pair ${pair.id}`, () =>
+      openPair(pair, known, refresh),
+    );
   const columns = [
     picked.column,
     ...textColumns(asked("q").q),
@@ -69,7 +93,23 @@ async function draw(pairs, page) {
 }
 
 function none(isFiltered) {
-  if (isFiltered) return empty("search", "No pairs match", "Try a shorter text, or fewer filters.", button("Clear filters", () => clear(FILTERS)));
-  const start = h("a.button.primary.edits", { href: datasetPage("imports") }, icon("upload"), "Import a file");
-  return empty("datasets", "No pairs yet", "Import a file of questions and answers, promote reviewed searches, or add a pair by hand.", start);
+  if (isFiltered)
+    return empty(
+      "search",
+      "No pairs match",
+      "Try a shorter text, or fewer filters.",
+      button("Clear filters", () => clear(FILTERS)),
+    );
+  const start = h(
+    "a.button.primary.edits",
+    { href: datasetPage("imports") },
+    icon("upload"),
+    "Import a file",
+  );
+  return empty(
+    "datasets",
+    "No pairs yet",
+    "Import a file of questions and answers, promote reviewed searches, or add a pair by hand.",
+    start,
+  );
 }

@@ -9,9 +9,19 @@ import { eventApi, reviewForm, stateBadge } from "../parts/review-form.js";
 
 const EVENTS = `${D}/retrieval-events`;
 const STATES = ["unreviewed", "reviewed", "promoted"];
-const KEYS = [["J K", "move"], ["Y", "relevant"], ["N", "not relevant"], ["U", "undo"], ["← →", "other search"]];
+const KEYS = [
+  ["J K", "move"],
+  ["Y", "relevant"],
+  ["N", "not relevant"],
+  ["U", "undo"],
+  ["← →", "other search"],
+];
 
-const state = select(STATES.map((name) => [name, words(name)]), asked("state").state, { "aria-label": "State" });
+const state = select(
+  STATES.map((name) => [name, words(name)]),
+  asked("state").state,
+  { "aria-label": "State" },
+);
 const queue = h("nav.queue.card.stack", { "aria-label": "Searches" });
 const pane = h("div.stack");
 const forms = new WeakMap(); // so that unsaved judgments outlive a look at another search
@@ -21,8 +31,14 @@ const view = loading(async (signal) => {
   ({ data: events, next_cursor: cursor } = await get(EVENTS, { state: state.value }, { signal }));
   const { event_id } = asked("event_id");
   const isListed = events.some((event) => event.event_id === event_id);
-  if (event_id && !isListed) events.unshift(...(await get(eventApi(event_id)).then((event) => [event], () => [])));
-  if (!events.length) return (current = null), none();
+  if (event_id && !isListed)
+    events.unshift(
+      ...(await get(eventApi(event_id)).then(
+        (event) => [event],
+        () => [],
+      )),
+    );
+  if (!events.length) return ((current = null), none());
   open(events.find((event) => event.event_id === event_id) ?? events[0]);
   return h("div.split.review-layout", queue, pane);
 });
@@ -31,7 +47,12 @@ export default async function show(root) {
   state.onchange = () => (state.blur(), restart());
   addEventListener("keydown", press);
   await view.load();
-  const key = ([keys, meaning]) => h("span", keys.split(" ").map((one) => [h("kbd", one), " "]), meaning);
+  const key = ([keys, meaning]) =>
+    h(
+      "span",
+      keys.split(" ").map((one) => [h("kbd", one), " "]),
+      meaning,
+    );
   fill(root, h("div.row", state, h("div.row.keys.push.edits", KEYS.map(key))), view);
 }
 
@@ -41,9 +62,22 @@ function restart() {
 }
 
 function press(event) {
-  if (!current || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("select, dialog")) return;
+  if (
+    !current ||
+    event.ctrlKey ||
+    event.metaKey ||
+    event.altKey ||
+    event.target.closest("select, dialog")
+  )
+    return;
   const { keys } = forms.get(current);
-  const action = { ...keys, arrowdown: keys.j, arrowup: keys.k, arrowright: () => step(1), arrowleft: () => step(-1) }[event.key.toLowerCase()];
+  const action = {
+    ...keys,
+    arrowdown: keys.j,
+    arrowup: keys.k,
+    arrowright: () => step(1),
+    arrowleft: () => step(-1),
+  }[event.key.toLowerCase()];
   if (!action) return;
   event.preventDefault();
   action();
@@ -51,7 +85,8 @@ function press(event) {
 
 function open(event) {
   current = event;
-  if (!forms.has(event)) forms.set(event, reviewForm(event, { onDone: advance, onDeleted: restart }));
+  if (!forms.has(event))
+    forms.set(event, reviewForm(event, { onDone: advance, onDeleted: restart }));
   keep({ event_id: event.event_id });
   fill(pane, forms.get(event));
   drawQueue();
@@ -60,8 +95,17 @@ function open(event) {
 
 function drawQueue() {
   const entry = (event) =>
-    button([h("span.text.clamp", clip(event.query)), event.state !== state.value && stateBadge(event)], () => open(event), "quiet", { "aria-current": event === current, "data-key": event.event_id });
-  redraw(queue, events.map(entry), cursor && button(h("span.muted", "Show more"), loadMore, "quiet"));
+    button(
+      [h("span.text.clamp", clip(event.query)), event.state !== state.value && stateBadge(event)],
+      () => open(event),
+      "quiet",
+      { "aria-current": event === current, "data-key": event.event_id },
+    );
+  redraw(
+    queue,
+    events.map(entry),
+    cursor && button(h("span.muted", "Show more"), loadMore, "quiet"),
+  );
 }
 
 async function loadMore() {
@@ -86,8 +130,22 @@ async function advance(done) {
 }
 
 function none() {
-  if (state.value !== "unreviewed") return empty("search", `No ${state.value} searches`, "Choose Unreviewed to judge some results.");
-  const search = JSON.stringify({ event_id: "1", query: "refund", results: [{ rank: 1, text: "Refunds take 5 days." }] });
+  if (state.value !== "unreviewed")
+    return empty(
+      "search",
+      `No ${state.value} searches`,
+      "Choose Unreviewed to judge some results.",
+    );
+  const search = JSON.stringify({
+    event_id: "1",
+    query: "refund",
+    results: [{ rank: 1, text: "Refunds take 5 days." }],
+  });
   const command = `curl ${location.origin}${EVENTS} \\\n  -H "Authorization: Bearer $KEY" \\\n  --json '${search}'`;
-  return empty("check", "No searches to review", "Send your product's searches here, or trace them. Each result that you judge relevant can become a training pair.", h("pre", command));
+  return empty(
+    "check",
+    "No searches to review",
+    "Send your product's searches here, or trace them. Each result that you judge relevant can become a training pair.",
+    h("pre", command),
+  );
 }

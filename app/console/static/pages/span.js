@@ -11,41 +11,86 @@ import { payload } from "../parts/payload.js";
 import { spanName } from "../parts/span-list.js";
 
 export default async function show(root) {
-  const path = given.log ? `/api/v1/logs/${given.log}` : `/api/v1${spanPath(asked("trace_id", "span_id"))}`;
+  const path = given.log
+    ? `/api/v1/logs/${given.log}`
+    : `/api/v1${spanPath(asked("trace_id", "span_id"))}`;
   const [span, definitions] = await Promise.all([get(path), get("/api/v1/annotation-definitions")]);
   const trace = await get("/api/v1/spans", { trace_id: span.trace_id });
-  const title = h("div", given.log ? crumbs("Logs", "/logs") : crumbs("Traces", "/traces"), h("div.row", h("h1.text", clip(spanName(span), 200)), badge(words(span.kind))));
-  const content = h("div.stack",
+  const title = h(
+    "div",
+    given.log ? crumbs("Logs", "/logs") : crumbs("Traces", "/traces"),
+    h("div.row", h("h1.text", clip(spanName(span), 200)), badge(words(span.kind))),
+  );
+  const content = h(
+    "div.stack",
     section("Input", payload(span.input)),
     section("Output", payload(span.output)),
     trace.data.length > 1 && section("In this trace", siblings(span, trace)),
     section("Details", details(span)),
   );
-  fill(root,
-    h("header.heading", title, button("Delete trace", () => deleteTrace(span), "quiet bad writes")),
-    h("div.split", content, annotationPanel(span, definitions.data, () => get(path))),
+  fill(
+    root,
+    h(
+      "header.heading",
+      title,
+      button("Delete trace", () => deleteTrace(span), "quiet bad writes"),
+    ),
+    h(
+      "div.split",
+      content,
+      annotationPanel(span, definitions.data, () => get(path)),
+    ),
   );
 }
 
-const section = (title, content) => h("section.card.stack.tight", { "aria-label": title }, h("h2", title), content);
+const section = (title, content) =>
+  h("section.card.stack.tight", { "aria-label": title }, h("h2", title), content);
 
 function siblings(span, { data, next_cursor }) {
-  const link = (one) => h("a.button.small.choice", { href: spanPage(one), "aria-current": one.span_id === span.span_id ? "page" : null }, clip(spanName(one), 60));
+  const link = (one) =>
+    h(
+      "a.button.small.choice",
+      { href: spanPage(one), "aria-current": one.span_id === span.span_id ? "page" : null },
+      clip(spanName(one), 60),
+    );
   return h("div.row", data.toReversed().map(link), next_cursor && h("span.muted", "and more"));
 }
 
 function details(span) {
   const attributes = (title, values) => {
-    const entries = Object.entries(values).map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
-    return entries.length > 0 && h("details", h("summary", `${title} (${entries.length})`), h("div.payload", facts(entries)));
+    const entries = Object.entries(values).map(([name, value]) => [
+      name,
+      typeof value === "string" ? value : JSON.stringify(value),
+    ]);
+    return (
+      entries.length > 0 &&
+      h("details", h("summary", `${title} (${entries.length})`), h("div.payload", facts(entries)))
+    );
   };
   return [
     facts([
-      ["Trace", h("a", { href: `/traces?${new URLSearchParams({ trace_id: span.trace_id })}` }, span.trace_id)],
+      [
+        "Trace",
+        h(
+          "a",
+          { href: `/traces?${new URLSearchParams({ trace_id: span.trace_id })}` },
+          span.trace_id,
+        ),
+      ],
       ["Span", given.log ? h("a", { href: spanPage(span) }, span.span_id) : span.span_id],
-      ["Log", !given.log && span.log_id ? h("a", { href: `/logs/${span.log_id}` }, `Log ${span.log_id}`) : null],
+      [
+        "Log",
+        !given.log && span.log_id
+          ? h("a", { href: `/logs/${span.log_id}` }, `Log ${span.log_id}`)
+          : null,
+      ],
       ["Received", new Date(span.created_at).toLocaleString()],
-      ["Took", span.started_at && span.ended_at && duration(secondsBetween(span.started_at, span.ended_at))],
+      [
+        "Took",
+        span.started_at &&
+          span.ended_at &&
+          duration(secondsBetween(span.started_at, span.ended_at)),
+      ],
     ]),
     attributes("Attributes", span.attributes),
     attributes("Resource", span.resource),
@@ -53,8 +98,13 @@ function details(span) {
 }
 
 function deleteTrace(span) {
-  confirmDanger("Delete this trace?", "Its spans, logs, evaluations and annotations are deleted for good.", "Delete trace", async () => {
-    await remove(`/api/v1/traces/${encodeURIComponent(span.trace_id)}`);
-    location.replace(given.log ? "/logs" : "/traces");
-  });
+  confirmDanger(
+    "Delete this trace?",
+    "Its spans, logs, evaluations and annotations are deleted for good.",
+    "Delete trace",
+    async () => {
+      await remove(`/api/v1/traces/${encodeURIComponent(span.trace_id)}`);
+      location.replace(given.log ? "/logs" : "/traces");
+    },
+  );
 }

@@ -9,13 +9,35 @@ import { noSpans, spanTable } from "../parts/span-list.js";
 const KINDS = ["chat_completion", "responses", "deployment", "retrieval", "other"];
 
 export default async function show(root) {
-  const list = pagedList({ path: "/api/v1/spans", filters: ["kind", "trace_id"], draw: (spans) => spanTable(spans, spanPage), none });
-  const trace = input({ type: "search", placeholder: "Find a trace by its id", "aria-label": "Trace id", value: asked("trace_id").trace_id });
+  const list = pagedList({
+    path: "/api/v1/spans",
+    filters: ["kind", "trace_id"],
+    draw: (spans) => spanTable(spans, spanPage),
+    none,
+  });
+  const trace = input({
+    type: "search",
+    placeholder: "Find a trace by its id",
+    "aria-label": "Trace id",
+    value: asked("trace_id").trace_id,
+  });
   trace.oninput = debounced(() => list.filter({ trace_id: trace.value }));
   await list.load();
-  fill(root,
-    heading("Traces", "The spans of your model calls and retrievals, newest first. Open one to annotate it."),
-    h("div.row", trace, list.chooser("kind", "Kind", KINDS.map((kind) => [kind, words(kind)]))),
+  fill(
+    root,
+    heading(
+      "Traces",
+      "The spans of your model calls and retrievals, newest first. Open one to annotate it.",
+    ),
+    h(
+      "div.row",
+      trace,
+      list.chooser(
+        "kind",
+        "Kind",
+        KINDS.map((kind) => [kind, words(kind)]),
+      ),
+    ),
     list,
   );
 }

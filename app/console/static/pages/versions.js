@@ -11,26 +11,41 @@ import { listTags, originAndTags, tagChoices } from "../parts/tags.js";
 import { versionCard } from "../parts/version-card.js";
 
 const freezes = h("div.stack");
-const freezeButton = () => button([icon("version"), "Freeze a version"], askToFreeze, "primary writes");
+const freezeButton = () =>
+  button([icon("version"), "Freeze a version"], askToFreeze, "primary writes");
 const list = pagedList({
   path: `${D}/versions`,
   draw: (versions) => [
-    subheading("Frozen versions", "A version never changes, whatever happens to the live pairs.", freezeButton()),
+    subheading(
+      "Frozen versions",
+      "A version never changes, whatever happens to the live pairs.",
+      freezeButton(),
+    ),
     versions.map((version) => versionCard(version, list.load)),
   ],
-  none: () => empty("version", "No versions yet", "Freeze the pairs as they are now, all or by tag, to download them in the shape that your trainer takes.", freezeButton()),
+  none: () =>
+    empty(
+      "version",
+      "No versions yet",
+      "Freeze the pairs as they are now, all or by tag, to download them in the shape that your trainer takes.",
+      freezeButton(),
+    ),
 });
 
 export default async function show(root) {
   const { version } = asked("version");
   if (version) return showPairs(root, `${D}/versions/${Number(version)}`);
-  const [jobs] = await Promise.all([get("/api/v1/jobs", { dataset_id: given.dataset, kind: "freeze", limit: 3 }), list.load()]);
+  const [jobs] = await Promise.all([
+    get("/api/v1/jobs", { dataset_id: given.dataset, kind: "freeze", limit: 3 }),
+    list.load(),
+  ]);
   jobs.data.filter((job) => !job.finished_at).forEach(watch);
   fill(root, freezes, list);
 }
 
 function watch(job) {
-  const onEnd = async ({ status }) => status === "succeeded" && (await list.filter({}), card.remove());
+  const onEnd = async ({ status }) =>
+    status === "succeeded" && (await list.filter({}), card.remove());
   const card = jobCard(job, { onEnd });
   freezes.append(card);
 }
@@ -43,10 +58,26 @@ async function askToFreeze() {
   const share = input({ type: "number", min: 0, max: 100, step: "any", value: 0, required: true });
   async function submit() {
     const selection = { tag_ids: included.chosen(), exclude_tag_ids: excluded.chosen() };
-    watch(await post(`${D}/versions`, { name: name.value || null, ...selection, eval_fraction: share.valueAsNumber / 100 }));
+    watch(
+      await post(`${D}/versions`, {
+        name: name.value || null,
+        ...selection,
+        eval_fraction: share.valueAsNumber / 100,
+      }),
+    );
   }
-  const held = field("Percent held out for evaluation", share, "Split by anchor, so that no question is on both sides.");
-  dialog({ title: "Freeze a version", content: [field("Name", name), included, excluded, held], action: "Freeze", look: "wide", submit });
+  const held = field(
+    "Percent held out for evaluation",
+    share,
+    "Split by anchor, so that no question is on both sides.",
+  );
+  dialog({
+    title: "Freeze a version",
+    content: [field("Name", name), included, excluded, held],
+    action: "Freeze",
+    look: "wide",
+    submit,
+  });
 }
 
 async function showPairs(root, path) {
@@ -55,7 +86,15 @@ async function showPairs(root, path) {
     ["Origin and tags", (pair) => originAndTags(pair, pair.tags), "medium"],
     ["Split", (pair) => words(pair.split), "slim muted"],
   ];
-  const pairs = pagedList({ path: `${path}/examples`, draw: (found) => table(columns, found, "fixed"), none: () => null });
+  const pairs = pagedList({
+    path: `${path}/examples`,
+    draw: (found) => table(columns, found, "fixed"),
+    none: () => null,
+  });
   const [version] = await Promise.all([get(path), pairs.load()]);
-  fill(root, versionCard(version, () => location.replace(datasetPage("versions"))), pairs);
+  fill(
+    root,
+    versionCard(version, () => location.replace(datasetPage("versions"))),
+    pairs,
+  );
 }

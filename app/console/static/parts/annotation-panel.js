@@ -13,11 +13,16 @@ import { choiceButtons, choicesOf, typedValue } from "./value-controls.js";
 const REVIEWER = "feedline.reviewer";
 const reviewer = () => localStorage.getItem(REVIEWER) ?? given.owner;
 
-export const spanPath = ({ trace_id, span_id }) => `/traces/${encodeURIComponent(trace_id)}/spans/${encodeURIComponent(span_id)}`;
+export const spanPath = ({ trace_id, span_id }) =>
+  `/traces/${encodeURIComponent(trace_id)}/spans/${encodeURIComponent(span_id)}`;
 
 export function annotationPanel(span, definitions, reload) {
   const path = `/v2${spanPath(span)}/annotation`;
-  const [header, values, evaluators] = [h("header.row"), h("div.stack.divided"), h("div.stack.divided")];
+  const [header, values, evaluators] = [
+    h("header.row"),
+    h("div.stack.divided"),
+    h("div.stack.divided"),
+  ];
   const drafts = new Map(); // what is typed but not saved outlives a redraw
   let writes = Promise.resolve();
 
@@ -31,19 +36,42 @@ export function annotationPanel(span, definitions, reload) {
     writes = done.catch(() => {});
     return done;
   }
-  const setValue = (entry) => post(path, { annotations: [entry], metadata: { identity_id: reviewer() } });
+  const setValue = (entry) =>
+    post(path, { annotations: [entry], metadata: { identity_id: reviewer() } });
   const removeValue = (named, identity_id) => remove(path, { ...named, metadata: { identity_id } });
-  const mine = (key) => span.annotations.find((one) => one.key === key && one.identity_id === reviewer());
+  const mine = (key) =>
+    span.annotations.find((one) => one.key === key && one.identity_id === reviewer());
 
   function draw() {
-    redraw(header, h("h2.grow", "Annotations"), button(`As ${clip(reviewer(), 24)}`, changeReviewer, "quiet small writes", { title: "Change the reviewer", "data-key": "reviewer" }));
-    redraw(values, definitions.length ? definitions.map(block) : h("p.muted", "Nothing can be annotated until it is defined. ", h("a", { href: "/definitions" }, "Add a definition"), "."));
+    redraw(
+      header,
+      h("h2.grow", "Annotations"),
+      button(`As ${clip(reviewer(), 24)}`, changeReviewer, "quiet small writes", {
+        title: "Change the reviewer",
+        "data-key": "reviewer",
+      }),
+    );
+    redraw(
+      values,
+      definitions.length
+        ? definitions.map(block)
+        : h(
+            "p.muted",
+            "Nothing can be annotated until it is defined. ",
+            h("a", { href: "/definitions" }, "Add a definition"),
+            ".",
+          ),
+    );
     const actions = {
       reviewer: reviewer(),
       correct: (entry) => write(() => setValue(entry)),
-      uncorrect: (id, identity) => write(() => removeValue({ parent_annotation_ids: [id] }, identity)),
+      uncorrect: (id, identity) =>
+        write(() => removeValue({ parent_annotation_ids: [id] }, identity)),
     };
-    redraw(evaluators, span.evaluations.map((evaluation) => evaluatorBlock(evaluation, actions)));
+    redraw(
+      evaluators,
+      span.evaluations.map((evaluation) => evaluatorBlock(evaluation, actions)),
+    );
   }
 
   function block(definition) {
@@ -52,12 +80,21 @@ export function annotationPanel(span, definitions, reload) {
     const opinion = ({ identity_id, value }) => {
       const who = identity_id ?? "anonymous";
       const drop = () => write(() => removeValue({ keys: [key] }, identity_id));
-      return h("li.opinion", h("span.muted.text", clip(who, 60)), h("span.text.grow", valueText(value)), iconButton("close", `Remove ${title} by ${who}`, drop, "writes"));
+      return h(
+        "li.opinion",
+        h("span.muted.text", clip(who, 60)),
+        h("span.text.grow", valueText(value)),
+        iconButton("close", `Remove ${title} by ${who}`, drop, "writes"),
+      );
     };
-    return h("div.stack.tight", { role: "group", "aria-label": title },
+    return h(
+      "div.stack.tight",
+      { role: "group", "aria-label": title },
       h("h3.text", title),
       mayWrite && control(definition),
-      stored.length > 0 ? h("ul.opinions", stored.map(opinion)) : !mayWrite && h("p.muted", "No value"),
+      stored.length > 0
+        ? h("ul.opinions", stored.map(opinion))
+        : !mayWrite && h("p.muted", "No value"),
     );
   }
 
@@ -70,28 +107,46 @@ export function annotationPanel(span, definitions, reload) {
       if (!next.length) return removeValue({ keys: [key] }, reviewer());
       return setValue({ key, value: type === "multi_select" ? next : value });
     }
-    if (choicesOf(definition)) return choiceButtons(key, choicesOf(definition), chosen(), (value) => write(() => press(value)));
+    if (choicesOf(definition))
+      return choiceButtons(key, choicesOf(definition), chosen(), (value) =>
+        write(() => press(value)),
+      );
 
-    const box = typedValue(definition, drafts.get(key) ?? mine(key)?.value, { "aria-label": title, "data-key": `${key}/box` });
+    const box = typedValue(definition, drafts.get(key) ?? mine(key)?.value, {
+      "aria-label": title,
+      "data-key": `${key}/box`,
+    });
     const save = h("button.small", { "data-key": `${key}/save` }, "Save");
     box.oninput = () => drafts.set(key, box.value);
     function onsubmit(event) {
       event.preventDefault();
       const value = box.read();
-      whileBusy(save, () => write(() => setValue({ key, value }).then((job) => (drafts.delete(key), job))));
+      whileBusy(save, () =>
+        write(() => setValue({ key, value }).then((job) => (drafts.delete(key), job))),
+      );
     }
     return h("form.row", { onsubmit }, box, save);
   }
 
   function changeReviewer() {
     const name = input({ required: true, value: reviewer() });
-    const content = field("Reviewer", name, "Sent as identity_id, and remembered in this browser. Each reviewer has one value for a key.");
-    dialog({ title: "Annotate as", content, submit: () => (localStorage.setItem(REVIEWER, name.value), draw()) });
+    const content = field(
+      "Reviewer",
+      name,
+      "Sent as identity_id, and remembered in this browser. Each reviewer has one value for a key.",
+    );
+    dialog({
+      title: "Annotate as",
+      content,
+      submit: () => (localStorage.setItem(REVIEWER, name.value), draw()),
+    });
   }
 
   draw();
-  return h("aside.stack",
+  return h(
+    "aside.stack",
     h("section.card.stack", { "aria-label": "Annotations" }, header, values),
-    span.evaluations.length > 0 && h("section.card.stack", { "aria-label": "Evaluators" }, h("h2", "Evaluators"), evaluators),
+    span.evaluations.length > 0 &&
+      h("section.card.stack", { "aria-label": "Evaluators" }, h("h2", "Evaluators"), evaluators),
   );
 }

@@ -11,29 +11,63 @@ export function evaluatorBlock(evaluation, { reviewer, correct, uncorrect }) {
   const mine = corrections.find((one) => one.identity_id === reviewer);
   const corrected = (correction) => {
     const who = correction.identity_id ?? "anonymous";
-    const drop = iconButton("close", `Remove the correction by ${who}`, () => uncorrect(id, correction.identity_id), "writes");
+    const drop = iconButton(
+      "close",
+      `Remove the correction by ${who}`,
+      () => uncorrect(id, correction.identity_id),
+      "writes",
+    );
     return verdict(`Corrected by ${clip(who, 60)}`, correction, drop);
   };
-  return h("div.stack.tight", { role: "group", "aria-label": name },
-    h("div.row", h("h3.text.grow", name), button(mine ? "Change" : "Correct", () => ask(evaluation, mine, correct), "small writes", { "data-key": id })),
+  return h(
+    "div.stack.tight",
+    { role: "group", "aria-label": name },
+    h(
+      "div.row",
+      h("h3.text.grow", name),
+      button(mine ? "Change" : "Correct", () => ask(evaluation, mine, correct), "small writes", {
+        "data-key": id,
+      }),
+    ),
     h("div.verdicts", verdict("Original", evaluation), corrections.toReversed().map(corrected)),
   );
 }
 
 function verdict(label, { value, explanation }, action) {
-  return h("div.verdict", { class: action && "correction" }, h("div.label.text", label), h("strong.text", valueText(value)), explanation && h("p.muted.text", explanation), action);
+  return h(
+    "div.verdict",
+    { class: action && "correction" },
+    h("div.label.text", label),
+    h("strong.text", valueText(value)),
+    explanation && h("p.muted.text", explanation),
+    action,
+  );
 }
 
 function ask(evaluation, mine, correct) {
   const shape = { type: evaluation.output_type, options: evaluation.options };
   const start = mine?.value ?? (shape.type === "boolean" ? !evaluation.value : evaluation.value);
   const choices = choicesOf(shape);
-  const box = choices ? select(choices.map((value, at) => [at, valueText(value)]), choices.indexOf(start)) : typedValue(shape, start);
+  const box = choices
+    ? select(
+        choices.map((value, at) => [at, valueText(value)]),
+        choices.indexOf(start),
+      )
+    : typedValue(shape, start);
   const why = textarea({ value: mine?.explanation ?? "", placeholder: "Optional" });
   dialog({
     title: `Correct ${evaluation.name}`,
-    content: [h("div.verdicts", verdict("Original", evaluation)), field("Right value", box), field("Explanation", why)],
+    content: [
+      h("div.verdicts", verdict("Original", evaluation)),
+      field("Right value", box),
+      field("Explanation", why),
+    ],
     action: "Save correction",
-    submit: () => correct({ parent_annotation_id: evaluation.id, value: choices ? choices[box.value] : box.read(), explanation: why.value || null }),
+    submit: () =>
+      correct({
+        parent_annotation_id: evaluation.id,
+        value: choices ? choices[box.value] : box.read(),
+        explanation: why.value || null,
+      }),
   });
 }

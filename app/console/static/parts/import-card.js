@@ -13,10 +13,14 @@ export function importCard(first, { onEnd, more } = {}) {
   const reading = h("details");
 
   function takeBack(job) {
-    const explanation = "This deletes the pairs that the import created. Those edited, promoted or saved since are kept, and so are tags that it gave to earlier pairs.";
+    const explanation =
+      "This deletes the pairs that the import created. Those edited, promoted or saved since are kept, and so are tags that it gave to earlier pairs.";
     confirmDanger("Take this import back?", explanation, "Take back", async () => {
       const change = { action: "delete", filter: { import_id: job.id } };
-      const deletion = await post(`${datasetApi(job.project, job.dataset_id)}/examples/bulk`, change);
+      const deletion = await post(
+        `${datasetApi(job.project, job.dataset_id)}/examples/bulk`,
+        change,
+      );
       fill(takenBack, jobCard(deletion, { onEnd }));
     });
   }
@@ -28,7 +32,12 @@ export function importCard(first, { onEnd, more } = {}) {
     return [
       more?.(job),
       wrote && button("Take back", () => takeBack(job), "small edits"),
-      wrote && h("a.button.small.primary", { href: datasetPage("pairs", { import_id: job.id }, job.project, job.dataset_id) }, "See its pairs"),
+      wrote &&
+        h(
+          "a.button.small.primary",
+          { href: datasetPage("pairs", { import_id: job.id }, job.project, job.dataset_id) },
+          "See its pairs",
+        ),
     ];
   }
 
@@ -39,7 +48,10 @@ export function importCard(first, { onEnd, more } = {}) {
 
 function layoutOf({ mapping, ...read }) {
   return facts([
-    ["File", [read.format, read.compression, read.encoding, bytes(read.size)].filter(Boolean).join(", ")],
+    [
+      "File",
+      [read.format, read.compression, read.encoding, bytes(read.size)].filter(Boolean).join(", "),
+    ],
     ["Separator", read.delimiter === "\t" ? "tab" : read.delimiter],
     ["Sheet", read.sheet],
     ["Header line", read.header_line],

@@ -15,23 +15,42 @@ const ENCODINGS = [
   ["cp932", "Japanese"],
   ["cp949", "Korean"],
 ];
-const SEPARATORS = [["", "Automatic"], [",", "Comma"], [";", "Semicolon"], ["\t", "Tab"], ["|", "Bar"]];
-const FORMATS = [["", "Automatic"], ["csv", "CSV"], ["tsv", "TSV"], ["jsonl", "JSON Lines"], ["json", "JSON array"], ["parquet", "Parquet"], ["xlsx", "Excel"]];
+const SEPARATORS = [
+  ["", "Automatic"],
+  [",", "Comma"],
+  [";", "Semicolon"],
+  ["\t", "Tab"],
+  ["|", "Bar"],
+];
+const FORMATS = [
+  ["", "Automatic"],
+  ["csv", "CSV"],
+  ["tsv", "TSV"],
+  ["jsonl", "JSON Lines"],
+  ["json", "JSON array"],
+  ["parquet", "Parquet"],
+  ["xlsx", "Excel"],
+];
 
 /** `change` is given the options that differ. */
 export function columnOptions({ columns, mapping }, options, change) {
   // Columns of one name can be told apart only by position.
   const isUnique = (name) => columns.indexOf(name) === columns.lastIndexOf(name);
-  const choices = columns.flatMap((name, at) => (name ? [isUnique(name) ? [name, name] : [`${at + 1}`, `${name} (column ${at + 1})`]] : []));
+  const choices = columns.flatMap((name, at) =>
+    name ? [isUnique(name) ? [name, name] : [`${at + 1}`, `${name} (column ${at + 1})`]] : [],
+  );
   const now = (name) => options[name] ?? mapping?.[name];
-  const column = (name, label, none, hint) => field(label, chooser(name, [["", none], ...choices], now(name), change), hint);
+  const column = (name, label, none, hint) =>
+    field(label, chooser(name, [["", none], ...choices], now(name), change), hint);
 
   const others = choices.filter(([value]) => value !== now("anchor") && value !== now("positive"));
   const negatives = checkboxes("Negatives", others, now("negative") ?? []);
   negatives.querySelectorAll("input").forEach((box, at) => (box.dataset.key = `negative-${at}`));
-  negatives.onchange = () => change({ negative: negatives.chosen().length ? negatives.chosen() : [""] });
+  negatives.onchange = () =>
+    change({ negative: negatives.chosen().length ? negatives.chosen() : [""] });
   return [
-    h("div.grid",
+    h(
+      "div.grid",
       column("anchor", "Anchor", "Choose…", "The query or question"),
       column("positive", "Positive", "Choose…", "The passage that answers it"),
       column("tags_column", "Tags column", "None", "Tags for each row"),
@@ -44,19 +63,64 @@ export function columnOptions({ columns, mapping }, options, change) {
 export function fileOptions(preview, options, change) {
   const header = (changed) => change({ ...NO_COLUMNS, ...changed });
   const typed = (name, attributes) =>
-    input({ value: options[name] ?? "", "data-key": name, onchange: (event) => change({ [name]: event.target.value }), ...attributes });
-  return h("div.grid",
+    input({
+      value: options[name] ?? "",
+      "data-key": name,
+      onchange: (event) => change({ [name]: event.target.value }),
+      ...attributes,
+    });
+  return h(
+    "div.grid",
     field("Encoding", chooser("encoding", ENCODINGS, options.encoding, change)),
     field("Separator", chooser("delimiter", SEPARATORS, options.delimiter, change)),
-    field("First row", chooser("header", [["", "Names the columns"], ["false", "Is data"]], options.header, header)),
-    field("Double quotes", chooser("quoting", [["", "Enclose cells"], ["none", "Are plain text"]], options.quoting, change)),
+    field(
+      "First row",
+      chooser(
+        "header",
+        [
+          ["", "Names the columns"],
+          ["false", "Is data"],
+        ],
+        options.header,
+        header,
+      ),
+    ),
+    field(
+      "Double quotes",
+      chooser(
+        "quoting",
+        [
+          ["", "Enclose cells"],
+          ["none", "Are plain text"],
+        ],
+        options.quoting,
+        change,
+      ),
+    ),
     field("Format", chooser("format", FORMATS, options.format, change)),
     field("Sheet", typed("sheet", { placeholder: preview?.sheet ?? "For Excel files" })),
-    field("Negatives per row", typed("max_negatives", { type: "number", min: 0, placeholder: "All" })),
-    field("Bad rows", chooser("invalid_row_policy", [["", "Skip and list them"], ["fail", "Fail, and write nothing"]], options.invalid_row_policy, change)),
+    field(
+      "Negatives per row",
+      typed("max_negatives", { type: "number", min: 0, placeholder: "All" }),
+    ),
+    field(
+      "Bad rows",
+      chooser(
+        "invalid_row_policy",
+        [
+          ["", "Skip and list them"],
+          ["fail", "Fail, and write nothing"],
+        ],
+        options.invalid_row_policy,
+        change,
+      ),
+    ),
   );
 }
 
 function chooser(name, choices, chosen, change) {
-  return select(choices, chosen, { "data-key": name, onchange: (event) => change({ [name]: event.target.value || null }) });
+  return select(choices, chosen, {
+    "data-key": name,
+    onchange: (event) => change({ [name]: event.target.value || null }),
+  });
 }

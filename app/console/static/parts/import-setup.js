@@ -17,8 +17,13 @@ export async function importSetup(upload) {
   const path = `${P}/uploads/${upload.id}`;
   const { tag: remembered = [], ...options } = upload.options;
   const tags = await listTags();
-  const picker = tagPicker(tags, tags.filter((tag) => remembered.includes(tag.name)).map((tag) => tag.id));
-  picker.querySelector("input:not([type])").value = remembered.filter((name) => !tags.some((tag) => tag.name === name)).join(", ");
+  const picker = tagPicker(
+    tags,
+    tags.filter((tag) => remembered.includes(tag.name)).map((tag) => tag.id),
+  );
+  picker.querySelector("input:not([type])").value = remembered
+    .filter((name) => !tags.some((tag) => tag.name === name))
+    .join(", ");
   const query = (more) => ({ query: { ...options, tag: picker.names(), ...more } });
 
   const advanced = h("details");
@@ -32,9 +37,16 @@ export async function importSetup(upload) {
     advanced.open ||= Boolean(preview.error);
     fill(sample, preview.rows.length ? pairRows(preview.rows) : rawRows(preview));
     const focused = advanced.contains(document.activeElement) && document.activeElement.dataset.key;
-    fill(advanced, h("summary", "Encoding, separator and more"), fileOptions(preview, options, change));
+    fill(
+      advanced,
+      h("summary", "Encoding, separator and more"),
+      fileOptions(preview, options, change),
+    );
     if (focused) advanced.querySelector(`[data-key="${focused}"]`).focus();
-    return [preview.error && notice("warn", preview.error.message), preview.columns.length > 0 && columnOptions(preview, options, change)];
+    return [
+      preview.error && notice("warn", preview.error.message),
+      preview.columns.length > 0 && columnOptions(preview, options, change),
+    ];
   });
 
   function change(changes) {
@@ -44,7 +56,10 @@ export async function importSetup(upload) {
   }
 
   async function rehearse() {
-    fill(rehearsal, importCard(await post(`${D}/imports`, null, query({ upload_id: upload.id, dry_run: true }))));
+    fill(
+      rehearsal,
+      importCard(await post(`${D}/imports`, null, query({ upload_id: upload.id, dry_run: true }))),
+    );
   }
 
   async function start() {
@@ -60,9 +75,19 @@ export async function importSetup(upload) {
   picker.onchange = controls.load;
   await controls.load();
   return [
-    subheading(upload.filename ?? "Upload", `${bytes(upload.size)} · Check the sample. Nothing is written until you import.`, button("Discard", discard, "quiet writes"), dryRun, confirm),
+    subheading(
+      upload.filename ?? "Upload",
+      `${bytes(upload.size)} · Check the sample. Nothing is written until you import.`,
+      button("Discard", discard, "quiet writes"),
+      dryRun,
+      confirm,
+    ),
     rehearsal,
-    h("div.split", h("section.card.stack", h("h3", "How to read it"), controls, advanced), h("section.card.stack", h("h3", "Tag every row"), picker)),
+    h(
+      "div.split",
+      h("section.card.stack", h("h3", "How to read it"), controls, advanced),
+      h("section.card.stack", h("h3", "Tag every row"), picker),
+    ),
     sample,
   ];
 }
@@ -75,7 +100,11 @@ function asPreview(error) {
 
 function pairRows(rows) {
   const [anchor, positive, negative] = textColumns();
-  const or = ([title, draw, classes], rejected) => [title, (row) => (row.error ? rejected(row) : draw(row)), classes];
+  const or = ([title, draw, classes], rejected) => [
+    title,
+    (row) => (row.error ? rejected(row) : draw(row)),
+    classes,
+  ];
   const columns = [
     ["Line", (row) => number(row.line), "tiny muted"],
     or(anchor, (row) => excerpt(row.excerpt, "muted")),
@@ -87,6 +116,10 @@ function pairRows(rows) {
 }
 
 function rawRows({ columns, raw_rows }) {
-  const shown = columns.slice(0, RAW_COLUMNS).map((name, at) => [clip(name, 20), (row) => excerpt(row.cells[at]), "whole"]);
-  return raw_rows.length > 0 && [h("h3", "The first rows of the file"), table(shown, raw_rows, "fixed")];
+  const shown = columns
+    .slice(0, RAW_COLUMNS)
+    .map((name, at) => [clip(name, 20), (row) => excerpt(row.cells[at]), "whole"]);
+  return (
+    raw_rows.length > 0 && [h("h3", "The first rows of the file"), table(shown, raw_rows, "fixed")]
+  );
 }

@@ -12,9 +12,22 @@ const TONES = { created: "good", rejected: "bad" };
 
 /** `onEnd` is told when the job ends while it is watched. `more(job)` gives further buttons. */
 export function jobCard(first, { onEnd, more } = {}) {
-  const [header, trouble, live, rejects] = ["header.row", "div.stack", "div.stack", "div.stack.tight"].map((part) => h(part));
+  const [header, trouble, live, rejects] = [
+    "header.row",
+    "div.stack",
+    "div.stack",
+    "div.stack.tight",
+  ].map((part) => h(part));
   const bar = h("progress", { "aria-label": "Progress" });
-  const card = h("section.card.stack", { "aria-label": `Job ${first.id}` }, header, trouble, bar, live, rejects);
+  const card = h(
+    "section.card.stack",
+    { "aria-label": `Job ${first.id}` },
+    header,
+    trouble,
+    bar,
+    live,
+    rejects,
+  );
   let drawn, readings;
 
   async function watch(job) {
@@ -27,24 +40,34 @@ export function jobCard(first, { onEnd, more } = {}) {
 
   function show(job, outage) {
     Object.assign(bar, { value: job.progress.fraction, hidden: Boolean(job.finished_at) });
-    readings = [...readings.filter((old) => isComparable(old, job)), { ...job.progress, at: performance.now() / 1000 }];
+    readings = [
+      ...readings.filter((old) => isComparable(old, job)),
+      { ...job.progress, at: performance.now() / 1000 },
+    ];
     fill(live, !job.finished_at && pace(job, readings), countsOf(job));
     const state = [job.status, job.waiting_for, jobTitle(job), outage?.code].join();
     if (state === drawn) return;
     drawn = state;
     const when = [`Job ${job.id} · `, time(job.created_at), took(job) && ` · took ${took(job)}`];
-    redraw(header, h("div.title", h("div.row", h("h2.text", jobTitle(job)), statusBadge(job)), h("small", when)), actions(job));
+    redraw(
+      header,
+      h("div.title", h("div.row", h("h2.text", jobTitle(job)), statusBadge(job)), h("small", when)),
+      actions(job),
+    );
     fill(trouble, troubleOf(job, outage));
     fill(rejects);
-    if (job.finished_at && job.counts.rejected) firstRejects(job).then((found) => fill(rejects, found));
+    if (job.finished_at && job.counts.rejected)
+      firstRejects(job).then((found) => fill(rejects, found));
   }
 
   function actions(job) {
     const cancel = () => post(`${jobApi(job)}/cancel`);
     const retry = async () => void watch(await post(`${jobApi(job)}/retry`));
-    return h("div.row",
+    return h(
+      "div.row",
       !job.finished_at && button("Cancel", cancel, "small writes", { "data-key": "act" }),
-      ["failed", "cancelled"].includes(job.status) && button("Retry", retry, "small writes", { "data-key": "act" }),
+      ["failed", "cancelled"].includes(job.status) &&
+        button("Retry", retry, "small writes", { "data-key": "act" }),
       more?.(job),
     );
   }
@@ -55,33 +78,61 @@ export function jobCard(first, { onEnd, more } = {}) {
 
 function isComparable(reading, job) {
   const isRecent = performance.now() / 1000 - reading.at < WINDOW_SECONDS;
-  return isRecent && reading.phase === job.progress.phase && reading.done <= job.progress.done && job.status === "running";
+  return (
+    isRecent &&
+    reading.phase === job.progress.phase &&
+    reading.done <= job.progress.done &&
+    job.status === "running"
+  );
 }
 
 function pace({ status, progress, waiting_for }, readings) {
-  if (status === "queued") return h("p.muted", waiting_for === "turn" ? "Waiting for its turn." : "Waiting.");
+  if (status === "queued")
+    return h("p.muted", waiting_for === "turn" ? "Waiting for its turn." : "Waiting.");
   const [oldest, newest] = [readings[0], readings.at(-1)];
   const perSecond = (name) => (newest[name] - oldest[name]) / (newest.at - oldest.at);
-  const amount = progress.total ? `${number(progress.done)} of ${count(progress.total, "row")}` : count(progress.done, "row");
+  const amount = progress.total
+    ? `${number(progress.done)} of ${count(progress.total, "row")}`
+    : count(progress.done, "row");
   const notes = [
     amount,
     perSecond("done") > 0 && `${number(Math.round(perSecond("done")))} rows/s`,
-    perSecond("fraction") > 0 && `about ${duration(Math.max(1, (1 - progress.fraction) / perSecond("fraction")))} left`,
+    perSecond("fraction") > 0 &&
+      `about ${duration(Math.max(1, (1 - progress.fraction) / perSecond("fraction")))} left`,
   ];
-  return h("p.row", h("strong", words(progress.phase ?? "starting")), h("span.muted.grow", notes.filter(Boolean).join(" · ")), h("strong", percent(progress.fraction)));
+  return h(
+    "p.row",
+    h("strong", words(progress.phase ?? "starting")),
+    h("span.muted.grow", notes.filter(Boolean).join(" · ")),
+    h("strong", percent(progress.fraction)),
+  );
 }
 
 function countsOf({ counts, error }) {
-  const entries = Object.entries(counts).map(([name, amount]) => [words(name), amount, amount ? TONES[name] : null]);
-  return entries.length > 0 && !(error && entries.every(([, amount]) => !amount)) && figures(entries);
+  const entries = Object.entries(counts).map(([name, amount]) => [
+    words(name),
+    amount,
+    amount ? TONES[name] : null,
+  ]);
+  return (
+    entries.length > 0 && !(error && entries.every(([, amount]) => !amount)) && figures(entries)
+  );
 }
 
 function troubleOf(job, outage) {
-  if (outage) return notice("warn", "Feedline cannot be reached. The job is stored, and this page keeps trying.");
+  if (outage)
+    return notice(
+      "warn",
+      "Feedline cannot be reached. The job is stored, and this page keeps trying.",
+    );
   if (job.waiting_for === "worker") return notice("warn", prose(NO_WORKER));
   if (job.error) return notice("bad", prose(job.error.message));
-  if (job.status === "cancelled") return notice(null, "What was written before the cancel stays. A retry goes on from there.");
-  return job.result?.dry_run && notice("info", "This is a dry run: the counts are exact, and nothing is written.");
+  if (job.status === "cancelled")
+    return notice(null, "What was written before the cancel stays. A retry goes on from there.");
+  return (
+    job.result?.dry_run &&
+    notice("info", "This is a dry run: the counts are exact, and nothing is written.")
+  );
 }
 
 async function firstRejects(job) {
@@ -91,7 +142,13 @@ async function firstRejects(job) {
     ["Why", (reject) => h("div.text", reject.message), "whole"],
     ["Row", (reject) => excerpt(reject.excerpt), "whole muted"],
   ];
-  const all = button([icon("download"), "Download rejects"], () => download(`${jobApi(job)}/rejects?format=csv`), "small");
-  const title = next_cursor ? `The first ${data.length} of ${count(job.counts.rejected, "reject")}` : "Rejects";
+  const all = button(
+    [icon("download"), "Download rejects"],
+    () => download(`${jobApi(job)}/rejects?format=csv`),
+    "small",
+  );
+  const title = next_cursor
+    ? `The first ${data.length} of ${count(job.counts.rejected, "reject")}`
+    : "Rejects";
   return data.length > 0 && [h("div.row", h("h3.grow", title), all), table(columns, data, "fixed")];
 }

@@ -6,24 +6,33 @@ import { duration, number, secondsBetween, words } from "../lib/format.js";
 import { pause } from "../lib/lists.js";
 import { badge, toast } from "../lib/widgets.js";
 
-export const NO_WORKER = "No worker is alive, so this job waits. Nothing is lost: start one with `feedline worker`, and it goes on.";
+export const NO_WORKER =
+  "No worker is alive, so this job waits. Nothing is lost: start one with `feedline worker`, and it goes on.";
 
 const TONES = { running: "info", succeeded: "good", failed: "bad" };
 const WAITING = { worker: "No worker", turn: "Queued", retry: "Will try again" };
 
 export const jobApi = (job) => `/api/v1/jobs/${job.id}`;
 export const jobTitle = (job) => job.result?.filename ?? words(job.kind);
-export const took = (job) => job.finished_at && job.started_at && duration(secondsBetween(job.started_at, job.finished_at));
+export const took = (job) =>
+  job.finished_at && job.started_at && duration(secondsBetween(job.started_at, job.finished_at));
 
 export function statusBadge(job) {
-  return badge(WAITING[job.waiting_for] ?? words(job.status), job.waiting_for === "worker" ? "warn" : TONES[job.status]);
+  return badge(
+    WAITING[job.waiting_for] ?? words(job.status),
+    job.waiting_for === "worker" ? "warn" : TONES[job.status],
+  );
 }
 
 export function jobOutcome(job) {
-  if (job.status === "running") return h("progress", { value: job.progress.fraction, "aria-label": "Progress" });
+  if (job.status === "running")
+    return h("progress", { value: job.progress.fraction, "aria-label": "Progress" });
   if (job.error) return h("span.muted.text.clamp", job.error.message);
   const counts = Object.entries(job.counts).filter(([, amount]) => amount);
-  return counts.length > 0 && h("span.muted", counts.map(([name, amount]) => `${number(amount)} ${name}`).join(" · "));
+  return (
+    counts.length > 0 &&
+    h("span.muted", counts.map(([name, amount]) => `${number(amount)} ${name}`).join(" · "))
+  );
 }
 
 /** The job once it has ended. `onNews` gets each reading, and the error while the server is away. */
@@ -52,5 +61,8 @@ export async function finished(queued) {
     toast(NO_WORKER, "warn");
   });
   if (job.status === "succeeded") return job;
-  throw new ApiError(409, job.error ?? { error: "job_cancelled", message: `Job ${job.id} was cancelled.` });
+  throw new ApiError(
+    409,
+    job.error ?? { error: "job_cancelled", message: `Job ${job.id} was cancelled.` },
+  );
 }

@@ -19,10 +19,21 @@ const textsOf = (pair) => Object.entries(TEXTS).map(([name, label]) => [label, p
 function pairForm(pair, tags) {
   const names = Object.keys(TEXTS);
   const boxes = Object.fromEntries(
-    names.map((name) => [name, textarea({ value: pair[name] ?? "", placeholder: HINTS[name], required: name !== "negative" })]),
+    names.map((name) => [
+      name,
+      textarea({
+        value: pair[name] ?? "",
+        placeholder: HINTS[name],
+        required: name !== "negative",
+      }),
+    ]),
   );
   const picker = tagPicker(tags, pair.tag_ids);
-  const element = h("div.stack", names.map((name) => field(TEXTS[name], boxes[name])), picker);
+  const element = h(
+    "div.stack",
+    names.map((name) => field(TEXTS[name], boxes[name])),
+    picker,
+  );
   element.read = async () => ({
     anchor: boxes.anchor.value,
     positive: boxes.positive.value,
@@ -53,7 +64,10 @@ export function openPair(pair, tags, onChange) {
 
   async function submit() {
     try {
-      await put(path, { ...changes(pair, await form.read(), newest), expected_revision: newest.revision });
+      await put(path, {
+        ...changes(pair, await form.read(), newest),
+        expected_revision: newest.revision,
+      });
     } catch (error) {
       if (error.code !== "embedding_example_revision_conflict") throw error;
       [newest, tags] = await Promise.all([get(path), listTags()]);
@@ -65,28 +79,45 @@ export function openPair(pair, tags, onChange) {
   }
 
   const askToDelete = () =>
-    confirmDanger(`Delete pair ${pair.id}?`, "Frozen versions keep their copy of it.", "Delete pair", async () => {
-      await remove(path, null, { query: { expected_revision: newest.revision } });
-      editor.close();
-      await onChange();
-    });
+    confirmDanger(
+      `Delete pair ${pair.id}?`,
+      "Frozen versions keep their copy of it.",
+      "Delete pair",
+      async () => {
+        await remove(path, null, { query: { expected_revision: newest.revision } });
+        editor.close();
+        await onChange();
+      },
+    );
 
   const editor = dialog({ title, content: [conflict, form], look: "wide", submit });
-  editor.querySelector("footer").prepend(button("Delete", askToDelete, "quiet bad"), h("span.grow"));
+  editor
+    .querySelector("footer")
+    .prepend(button("Delete", askToDelete, "quiet bad"), h("span.grow"));
 }
 
 /** Only what this person changed, so that saving after a conflict keeps the other's other changes. */
 function changes(opened, typed, newest) {
   const texts = Object.keys(TEXTS).filter((name) => typed[name] !== opened[name]);
   const added = typed.tag_ids.filter((id) => !opened.tag_ids.includes(id));
-  const kept = newest.tag_ids.filter((id) => typed.tag_ids.includes(id) || !opened.tag_ids.includes(id));
-  return { ...Object.fromEntries(texts.map((name) => [name, typed[name]])), tag_ids: [...new Set([...kept, ...added])] };
+  const kept = newest.tag_ids.filter(
+    (id) => typed.tag_ids.includes(id) || !opened.tag_ids.includes(id),
+  );
+  return {
+    ...Object.fromEntries(texts.map((name) => [name, typed[name]])),
+    tag_ids: [...new Set([...kept, ...added])],
+  };
 }
 
 function newerText(pair, tags) {
-  return notice("warn", h("div.stack.tight", { role: "alert" },
-    h("strong", "This pair was changed while you were editing. It now reads:"),
-    h("div.payload", facts([...textsOf(pair), ["Tags", namesOf(pair.tag_ids, tags).join(", ")]])),
-    h("p", "What you typed is kept below. Save again to apply the fields that you changed."),
-  ));
+  return notice(
+    "warn",
+    h(
+      "div.stack.tight",
+      { role: "alert" },
+      h("strong", "This pair was changed while you were editing. It now reads:"),
+      h("div.payload", facts([...textsOf(pair), ["Tags", namesOf(pair.tag_ids, tags).join(", ")]])),
+      h("p", "What you typed is kept below. Save again to apply the fields that you changed."),
+    ),
+  );
 }

@@ -11,9 +11,15 @@ import { listTags, tagPicker } from "./tags.js";
 
 /** For one page of pairs. Gives the table's column of check boxes, and the bar. */
 export function selection({ data: pairs, total_count }, filter, onChange) {
-  const boxes = new Map(pairs.map((pair) => [pair, checkbox(`Select pair ${pair.id}`, () => update())]));
+  const boxes = new Map(
+    pairs.map((pair) => [pair, checkbox(`Select pair ${pair.id}`, () => update())]),
+  );
   const pageBox = checkbox("Select this page", () => checkAll(pageBox.checked));
-  const bar = h("div.selection.card.row", { role: "toolbar", "aria-label": "Selection", hidden: true });
+  const bar = h("div.selection.card.row", {
+    role: "toolbar",
+    "aria-label": "Selection",
+    hidden: true,
+  });
   let allMatches = false;
 
   const checked = () => pairs.filter((pair) => boxes.get(pair).checked);
@@ -29,9 +35,16 @@ export function selection({ data: pairs, total_count }, filter, onChange) {
     pageBox.checked = checked().length === pairs.length;
     bar.hidden = !checked().length;
     pageBox.indeterminate = !bar.hidden && !pageBox.checked;
-    redraw(bar,
+    redraw(
+      bar,
       h("strong", `${amount()} selected`),
-      !allMatches && total_count > pairs.length && button(`Select all ${number(total_count)}`, () => (checkAll(true), update(true)), "quiet small"),
+      !allMatches &&
+        total_count > pairs.length &&
+        button(
+          `Select all ${number(total_count)}`,
+          () => (checkAll(true), update(true)),
+          "quiet small",
+        ),
       button([icon("tag"), "Add tags"], addTags, "small"),
       button("Remove tags", removeTags, "small"),
       button("Delete", deletePairs, "small bad"),
@@ -41,38 +54,62 @@ export function selection({ data: pairs, total_count }, filter, onChange) {
 
   async function addTags() {
     const picker = tagPicker(await listTags());
-    const submit = async () => retag("add_tags", await picker.ids(), (old, ids) => [...new Set([...old, ...ids])]);
+    const submit = async () =>
+      retag("add_tags", await picker.ids(), (old, ids) => [...new Set([...old, ...ids])]);
     dialog({ title: `Add tags to ${amount()}`, content: picker, action: "Add tags", submit });
   }
 
   async function removeTags() {
-    const isHeld = (tag) => (allMatches ? tag.count : checked().some((pair) => pair.tag_ids.includes(tag.id)));
+    const isHeld = (tag) =>
+      allMatches ? tag.count : checked().some((pair) => pair.tag_ids.includes(tag.id));
     const held = (await listTags()).filter(isHeld);
     if (!held.length) return toast("These pairs have no tags.");
-    const picker = checkboxes("Tags", held.map((tag) => [tag.id, tag.name]));
-    const submit = () => retag("remove_tags", picker.chosen(), (old, ids) => old.filter((id) => !ids.includes(id)));
-    dialog({ title: `Remove tags from ${amount()}`, content: picker, action: "Remove tags", submit });
+    const picker = checkboxes(
+      "Tags",
+      held.map((tag) => [tag.id, tag.name]),
+    );
+    const submit = () =>
+      retag("remove_tags", picker.chosen(), (old, ids) => old.filter((id) => !ids.includes(id)));
+    dialog({
+      title: `Remove tags from ${amount()}`,
+      content: picker,
+      action: "Remove tags",
+      submit,
+    });
   }
 
   async function retag(action, tag_ids, combine) {
     if (!tag_ids.length) return;
     if (allMatches) return queue({ action, tag_ids });
-    const item = (pair) => ({ example_id: pair.id, expected_revision: pair.revision, tag_ids: combine(pair.tag_ids, tag_ids) });
+    const item = (pair) => ({
+      example_id: pair.id,
+      expected_revision: pair.revision,
+      tag_ids: combine(pair.tag_ids, tag_ids),
+    });
     // After a refusal too: a stale revision is mended by showing the pairs as they are now.
     await post(`${D}/examples/tags`, { items: checked().map(item) }).finally(onChange);
     toast(`The tags of ${amount()} are saved.`);
   }
 
   function deletePairs() {
-    const kept = allMatches && filter.import_id ? " Pairs that were edited, promoted or saved since the import stay." : "";
-    confirmDanger(`Delete ${amount()}?`, `This cannot be undone. Frozen versions keep their copies.${kept}`, "Delete pairs", async () => {
-      if (allMatches) return queue({ action: "delete" });
-      const deleteOne = (pair) => remove(`${D}/examples/${pair.id}`, null, { query: { expected_revision: pair.revision } });
-      const deletions = checked().map(deleteOne);
-      await Promise.allSettled(deletions).then(onChange);
-      await Promise.all(deletions);
-      toast(`Deleted ${amount()}.`);
-    });
+    const kept =
+      allMatches && filter.import_id
+        ? " Pairs that were edited, promoted or saved since the import stay."
+        : "";
+    confirmDanger(
+      `Delete ${amount()}?`,
+      `This cannot be undone. Frozen versions keep their copies.${kept}`,
+      "Delete pairs",
+      async () => {
+        if (allMatches) return queue({ action: "delete" });
+        const deleteOne = (pair) =>
+          remove(`${D}/examples/${pair.id}`, null, { query: { expected_revision: pair.revision } });
+        const deletions = checked().map(deleteOne);
+        await Promise.allSettled(deletions).then(onChange);
+        await Promise.all(deletions);
+        toast(`Deleted ${amount()}.`);
+      },
+    );
   }
 
   async function queue(change) {

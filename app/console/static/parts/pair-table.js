@@ -23,7 +23,13 @@ export function textColumns(sought) {
 }
 
 function marked(text, { 0: match, index }) {
-  const before = index > CONTEXT ? `…${text.slice(index - CONTEXT, index).toWellFormed().replace(/\s+/g, " ")}` : text.slice(0, index);
+  const before =
+    index > CONTEXT
+      ? `…${text
+          .slice(index - CONTEXT, index)
+          .toWellFormed()
+          .replace(/\s+/g, " ")}`
+      : text.slice(0, index);
   return h("div.text.clamp", before, h("mark", match), clip(text.slice(index + match.length)));
 }
 

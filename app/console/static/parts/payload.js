@@ -17,17 +17,28 @@ export function payload(value) {
   if (typeof value === "string") return h("p.text.payload", value);
   const found = messagesIn(value);
   if (!found) return h("pre.payload", asJson(value));
-  const message = ({ role, text }, at) => h("div.message", h("div.label", role ? words(role) : `Document ${at + 1}`), h("p.text", text));
-  return [h("div.stack.tight.payload", found.map(message)), h("details", h("summary", "As JSON"), h("pre.payload", asJson(value)))];
+  const message = ({ role, text }, at) =>
+    h("div.message", h("div.label", role ? words(role) : `Document ${at + 1}`), h("p.text", text));
+  return [
+    h("div.stack.tight.payload", found.map(message)),
+    h("details", h("summary", "As JSON"), h("pre.payload", asJson(value))),
+  ];
 }
 
 function messagesIn(value) {
-  const items = [value.messages ?? value.choices ?? value].flat().map((item) => item?.message ?? item);
-  const found = items.map((item) => ({ role: typeof item?.role === "string" && item.role, text: textOf(item?.content ?? item?.parts ?? item?.text) }));
+  const items = [value.messages ?? value.choices ?? value]
+    .flat()
+    .map((item) => item?.message ?? item);
+  const found = items.map((item) => ({
+    role: typeof item?.role === "string" && item.role,
+    text: textOf(item?.content ?? item?.parts ?? item?.text),
+  }));
   return found.length && found.every(({ text }) => text != null) ? found : null;
 }
 
 function textOf(content) {
   if (!Array.isArray(content)) return typeof content === "string" ? content : null;
-  return content.map((part) => textOf(part?.text ?? part?.content ?? part) ?? asJson(part)).join("\n");
+  return content
+    .map((part) => textOf(part?.text ?? part?.content ?? part) ?? asJson(part))
+    .join("\n");
 }

@@ -10,7 +10,10 @@ const MOST_CHIPS = 4;
 export const spanName = (span) => span.name || words(span.kind);
 
 export function spanTable(spans, pageOf) {
-  const name = (span) => [h("a.name.text.clamp", { href: pageOf(span) }, clip(spanName(span))), h("small", words(span.kind))];
+  const name = (span) => [
+    h("a.name.text.clamp", { href: pageOf(span) }, clip(spanName(span))),
+    h("small", words(span.kind)),
+  ];
   const columns = [
     ["Span", name, "whole medium"],
     ["Input", (span) => excerpt(gist(span.input)), "whole"],
@@ -24,10 +27,17 @@ export function spanTable(spans, pageOf) {
 function feedback({ annotations, evaluations }) {
   const chips = [
     ...annotations.map(({ key, value }) => chip(`${key}: ${valueText(value)}`)),
-    ...evaluations.map((one) => chip(`${one.name}: ${valueText(one.effective_value)}`, one.corrections.length ? "warn" : "info")),
+    ...evaluations.map((one) =>
+      chip(
+        `${one.name}: ${valueText(one.effective_value)}`,
+        one.corrections.length ? "warn" : "info",
+      ),
+    ),
   ];
   const more = chips.length - MOST_CHIPS;
-  return chips.length > 0 && h("div.chips", chips.slice(0, MOST_CHIPS), more > 0 && badge(`+${more}`));
+  return (
+    chips.length > 0 && h("div.chips", chips.slice(0, MOST_CHIPS), more > 0 && badge(`+${more}`))
+  );
 }
 
 export function noSpans(picture, title, advice, kind) {

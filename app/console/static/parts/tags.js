@@ -14,19 +14,27 @@ const TONES = { search_feedback: "info", playground: "good" };
 export const listTags = async () => (await get(`${D}/tags`)).data;
 export const originBadge = (origin, label) => badge(label, TONES[origin]);
 export const tagChip = (name) => chip(name, name.startsWith("audit:") ? "warn" : null);
-export const tagChoices = (tags) => tags.map((tag) => [tag.id, `${tag.name} (${number(tag.count)})`]);
+export const tagChoices = (tags) =>
+  tags.map((tag) => [tag.id, `${tag.name} (${number(tag.count)})`]);
 
 /** On a promoted pair the feedback tag would only repeat the origin. */
 export function originAndTags(pair, names) {
-  const shown = names.filter((name) => !(name === FEEDBACK_TAG && pair.origin === "search_feedback"));
+  const shown = names.filter(
+    (name) => !(name === FEEDBACK_TAG && pair.origin === "search_feedback"),
+  );
   return h("div.chips", originBadge(pair.origin, pair.origin_label), shown.map(tagChip));
 }
 
-export const namesOf = (ids, tags) => tags.filter((tag) => ids.includes(tag.id)).map((tag) => tag.name);
+export const namesOf = (ids, tags) =>
+  tags.filter((tag) => ids.includes(tag.id)).map((tag) => tag.name);
 
 /** The project's tags to check, and new ones to type. `ids()` makes the new ones. */
 export function tagPicker(tags, checked = []) {
-  const known = checkboxes("Tags", tags.map((tag) => [tag.id, tag.name]), checked);
+  const known = checkboxes(
+    "Tags",
+    tags.map((tag) => [tag.id, tag.name]),
+    checked,
+  );
   const typed = input({ placeholder: "Names, between commas" });
   const element = h("div.stack", known, field("New tags", typed));
   element.names = () => [...namesOf(known.chosen(), tags), ...commaSeparated(typed.value)];
@@ -41,7 +49,9 @@ export function tagPicker(tags, checked = []) {
 export async function manageTags(onClose) {
   const list = loading(async () => {
     const tags = await listTags();
-    return tags.length ? tags.map(row) : notice(null, "No tags yet. Select some pairs to tag them.");
+    return tags.length
+      ? tags.map(row)
+      : notice(null, "No tags yet. Select some pairs to tag them.");
   });
 
   function row(tag) {
@@ -51,7 +61,8 @@ export async function manageTags(onClose) {
       const submit = () => put(path, { name: name.value }).then(list.load);
       dialog({ title: "Rename tag", content: field("Name", name), action: "Rename", submit });
     }
-    return h("div.row",
+    return h(
+      "div.row",
       h("span.grow.text", tag.name),
       h("small", `${count(tag.count, "pair")} here`),
       iconButton("edit", `Rename ${tag.name}`, rename),
@@ -60,8 +71,17 @@ export async function manageTags(onClose) {
   }
 
   function deleteTag(tag, path) {
-    const content = h("p.muted.text", `“${tag.name}” can be deleted if no pair of the project has it.`);
-    dialog({ title: "Delete this tag?", content, action: "Delete tag", danger: true, submit: () => remove(path).then(list.load) });
+    const content = h(
+      "p.muted.text",
+      `“${tag.name}” can be deleted if no pair of the project has it.`,
+    );
+    dialog({
+      title: "Delete this tag?",
+      content,
+      action: "Delete tag",
+      danger: true,
+      submit: () => remove(path).then(list.load),
+    });
   }
 
   await list.load();
