@@ -13,7 +13,7 @@ from typing import Any
 
 import psutil
 from celery import bootsteps, signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 
 from app.core import totals
@@ -73,6 +73,7 @@ def _keep_celery_to_its_work() -> None:
     # It would answer SIGHUP by running the whole command line again, inside this process.
     _on(signals.worker_ready, lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
     warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle, which is not used
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)  # at each reconnect
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # it tells of its shutdown on standard output
 
 

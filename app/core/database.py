@@ -14,6 +14,14 @@ from sqlalchemy.orm import Session
 from app.core import dialect
 from app.core.settings import Settings
 
+# A database host that vanishes sends no reset, and the system's own timeouts take hours.
+_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+}
+
 
 def process_name(pid: int | None = None) -> str:
     """Names a process in job rows and to PostgreSQL, which keeps 63 characters of it."""
@@ -85,7 +93,7 @@ class Database:
             for pragma in dialect.SQLITE_PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
             return connection
-        options = {"connect_timeout": 5, **options, "application_name": process_name()}
+        options = {**_TIMEOUTS, **options, "application_name": process_name()}
         connection = driver.connect(*args, **options, autocommit=True, client_encoding="utf8")
         connection.execute(f"SET idle_in_transaction_session_timeout = {self._idle_ms}")
         return connection
