@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import typer
 
 from cli.client import Client, Json
+from cli.flags import with_flags
 from cli.terminal import printable, say, say_json, tell
 
 FAILED, WITH_REJECTS, INTERRUPTED = 1, 3, 130
@@ -75,7 +76,7 @@ def report(client: Client, job: Json, *, as_json: bool) -> int:
         say(": ".join(filter(None, [summary, counts_of(job)])))
         _say_first_rejects(client, job)
     if job["error"]:
-        tell(f"Error: {job['error']['message']}")
+        tell(f"Error: {_worded(job, job['error']['message'])}")
     if job["status"] in ("failed", "cancelled"):
         return FAILED
     return WITH_REJECTS if job["counts"].get("rejected") else 0
@@ -101,9 +102,13 @@ def _say_first_rejects(client: Client, job: Json) -> None:
         return
     page = client.get(f"/api/v1/jobs/{job['id']}/rejects", limit=FIRST_REJECTS)
     for reject in page["data"]:
-        say_reject(reject)
+        say_reject(reject | {"message": _worded(job, reject["message"])})
     if page["next_cursor"]:
         say(f"  For all of them: feedline jobs {job['id']} --rejects > rejects.csv")
+
+
+def _worded(job: Json, message: str) -> str:
+    return with_flags(message) if job["kind"] == "import" else message
 
 
 def _amount(job: Json) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from shlex import quote
 from typing import Any
 
 from app.imports.columns import Columns, Mapping, listed, plain, shown
@@ -19,7 +20,7 @@ def refuse_doubtful(
     if options.anchor and options.positive:
         return
     anchor, positive = (shown(columns.names[at]) for at in (mapping.anchor, mapping.positive))
-    insist = f"anchor={anchor} positive={positive}"
+    insist = f"anchor={quote(anchor)} positive={quote(positive)}"
     texts = _words(rows, mapping.anchor) + _words(rows, mapping.positive)
     if texts and all(text.isdecimal() for text in texts):
         raise columns.refusal(
@@ -32,7 +33,8 @@ def refuse_doubtful(
         if at not in mapping.used() and _is_judgement(name, rows, at):
             raise columns.refusal(
                 f"The column {listed([name])} suggests that some rows are not matches. Keep only "
-                f"those marked 1 or yes with label={shown(name)}, or every row with {insist}."
+                f"those marked 1 or yes with label={quote(shown(name))}, "
+                f"or every row with {insist}."
             )
 
 

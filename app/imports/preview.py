@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import IO
 
+from app.core.schemas import ErrorOut
 from app.core.settings import Limits
 from app.imports.columns import shown
 from app.imports.errors import MappingRequired
@@ -23,9 +24,14 @@ def preview(file: IO[bytes], options: ReadOptions, limits: Limits) -> Preview:
     try:
         rows, error = list(map(_row, islice(reading.rows(), PREVIEW_ROWS))), None
     except MappingRequired as refusal:
-        rows, error = [], refusal.body()
-    found = {"rows": rows, "raw_rows": list(map(_raw_row, reading.opening)), "error": error}
-    return Preview.model_validate(dict(reading.layout()) | found)
+        rows, error = [], ErrorOut(**refusal.body())
+    return Preview(
+        **dict(reading.layout()),
+        rows=rows,
+        raw_rows=list(map(_raw_row, reading.opening)),
+        fraction_read=reading.fraction(),
+        error=error,
+    )
 
 
 def _row(row: Row) -> PreviewRow:

@@ -39,4 +39,5 @@ class Preview(Layout):
 
     rows: list[PreviewRow] = Field(description="The first 20; none while `error` is set.")
     raw_rows: list[RawRow] = Field(description="The opening records, before any mapping.")
+    fraction_read: float = Field(description="How much of the file was read for this, 0 to 1.")
     error: ErrorOut | None = Field(description="`mapping_required`, until an option settles it.")

@@ -14,6 +14,7 @@ from app.core.settings import Limits
 from app.imports.options import ReadOptions
 from app.imports.reading import Reading
 from app.jobs.reject import Reject
+from tests.support.api import ok
 
 H = "anchor,positive\n"
 
@@ -70,3 +71,21 @@ def xlsx_file(**sheets):
     file = io.BytesIO()
     workbook.save(file)
     return file.getvalue()
+
+
+def numbered_csv(count, start=0):
+    return H + "".join(f"q{n},p{n}\n" for n in range(start, start + count))
+
+
+def counts(created=0, duplicates=0, rejected=0, tagged=0):
+    outcomes = {"created": created, "duplicates": duplicates, "rejected": rejected}
+    return {"rows": sum(outcomes.values()), **outcomes, "tagged": tagged}
+
+
+def texts(pairs):
+    roles = ("anchor", "positive", "negative")
+    return [tuple(pair[role] for role in roles if pair[role]) for pair in pairs]
+
+
+def pair_count(api, **filters):
+    return ok(api.get(f"{api.dataset}/examples", params=filters))["total_count"]
