@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.core.errors import FeedlineError
-from tests.imports.files import Read, csv_file, json_lines, parquet_file, xlsx_file
+from tests.imports.files import Read, csv_file, json_lines, pair_count, parquet_file, xlsx_file
 
 NAMES = ("anchor", "positive", "negative")
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
@@ -92,3 +92,19 @@ def test_a_damaged_file_gives_rows_or_a_named_failure(file):
     else:
         assert read.pairs or read.rejects
         assert all(reject.line > 0 and reject.message for reject in read.rejects)
+
+
+@settings(seeded, max_examples=30)
+@given(file=damaged_files())
+def test_every_row_of_a_damaged_file_is_accounted_for(api, file):
+    content, options = file
+    before = pair_count(api)
+    job = api.ended(api.send_file(content, **options))
+    counts = job["counts"]
+    assert counts["rows"] == counts["created"] + counts["duplicates"] + counts["rejected"]
+    assert counts["created"] == pair_count(api) - before
+    assert counts["rejected"] == len(api.rejects(job))
+    if job["error"]:
+        assert (job["attempts"], counts["rows"]) == (1, 0)
+    else:
+        assert counts["rows"] == job["result"]["total_rows"] > 0
