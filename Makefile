@@ -5,7 +5,8 @@ BIN := .venv/bin
 .PHONY: demo test lint format setup bench bench-peers
 
 demo: .venv/run.stamp
-	PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+	rm -rf .demo
+	$(BIN)/python examples/demo/run.py .demo
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
