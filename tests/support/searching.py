@@ -1,5 +1,8 @@
 """Short cuts for the tests of full-text search."""
 
+from statistics import fmean
+
+import bm25s
 import orjson
 
 from tests.support.api import ok
@@ -22,3 +25,21 @@ def found(api, q, dataset=None, **params):
     answer = search(api, q, dataset, **params)
     assert not answer["index"]["behind"], answer["index"]
     return [hit["text"] for hit in answer["data"]]
+
+
+def hit_rates(api, top=5):
+    """How often a pair's anchor finds its positive: by Feedline, and by bm25s's defaults."""
+    pairs = api.pairs()
+    anchors = [pair["anchor"] for pair in pairs]
+    passages = sorted({pair[role] for pair in pairs for role in ("positive", "negative")} - {None})
+    reference = bm25s.BM25(corpus=passages)
+    reference.index(bm25s.tokenize(passages, show_progress=False), show_progress=False)
+    queries = bm25s.tokenize(anchors, show_progress=False)
+    rankings = {
+        "Feedline": [found(api, anchor, limit=top) for anchor in anchors],
+        "bm25s": reference.retrieve(queries, k=top, show_progress=False).documents,
+    }
+    return {
+        name: fmean(pair["positive"] in best for pair, best in zip(pairs, ranking, strict=True))
+        for name, ranking in rankings.items()
+    }
