@@ -14,7 +14,7 @@ from app.core.errors import TooLarge
 from app.core.paging import Page, PageQuery
 from app.core.routing import SENDERS, Reply, RouteOptions, Router
 from app.core.settings import Limits
-from app.traces import otlp, service
+from app.traces import events, otlp, service
 from app.traces.routes import SPAN, TRACE
 from app.traces.schemas import SpanIn, SpanQuery, SpanReceipt, Telemetry
 
@@ -49,10 +49,13 @@ def export_spans(db: Database, caller: Caller, limits: Limits) -> Response:
     """Store spans sent by an OpenTelemetry exporter.
 
     OTLP/HTTP: protobuf or JSON, gzip or plain. `partial_success` tells what could not be stored.
+    With the resource attribute `feedline.project`, a retriever span also becomes a retrieval event
+    in that project's default dataset.
     """
     export = otlp.read_export(read_body(limits), request.mimetype, caller.owner_id, limits)
     with db.write() as session:
         spans.receive(session, caller.owner_id, export.spans)
+    export.problems += events.record(db, caller.owner_id, export.retrievals, limits)
     return Response(export.answer(), content_type=export.media_type)
 
 

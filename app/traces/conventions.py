@@ -6,9 +6,12 @@ from typing import Any, get_args
 
 import orjson
 
+from app.core.nesting import nests_deeper
 from app.traces.schemas import SpanKind
 
 Attributes = dict[str, Any]
+
+MAX_DEPTH = 64  # JSON that nests deeper stays text, since it could not be read back
 
 _KINDS: dict[str, dict[str, str]] = {
     "feedline.kind": {kind: kind for kind in get_args(SpanKind)},
@@ -70,8 +73,10 @@ def gathered(attributes: Attributes, prefix: str) -> dict[int, Attributes]:
 
 def parsed(value: Any) -> Any:
     """Exporters cut long attributes short, so what should be JSON may be only text."""
+    if not isinstance(value, str) or nests_deeper(value.encode(), MAX_DEPTH):
+        return value
     try:
-        return orjson.loads(value) if isinstance(value, str) else value
+        return orjson.loads(value)
     except orjson.JSONDecodeError:
         return value
 

@@ -34,6 +34,16 @@ class Span(Base):
     resource: Mapped[str]
 
 
+class RecordedSpan(Base):
+    """The span gave a retrieval event. Sent again, it gives none, even if that one was deleted."""
+
+    __tablename__ = "recorded_spans"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    span_key: Mapped[bytes] = mapped_column(primary_key=True)
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+
+
 class Evaluation(Base):
     """An evaluator's output. It never changes; corrections are annotations that refer to it."""
 

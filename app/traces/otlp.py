@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 from google.protobuf import json_format
@@ -14,7 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceResponse,
 )
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from app.core.bodies import require_shallow
 from app.core.content import Content
@@ -22,20 +22,13 @@ from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import Limits
 from app.traces import conventions, ids
 from app.traces.conventions import Attributes
+from app.traces.retrievals import Retrieval
 from app.traces.schemas import as_json
 from app.traces.service import NewSpan
 
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
 MAX_PROBLEMS = 5
-
-
-class Retrieval(NamedTuple):
-    """A retriever span whose resource names a project."""
-
-    project: str
-    span: NewSpan
-    attributes: Attributes
 
 
 @dataclass
@@ -102,8 +95,10 @@ def _add(export: Export, owner_id: int, sent: Span, resource: bytes, project: An
         sent.end_time_unix_nano // 1000 or None,
     )
     export.spans.append(span)
-    if project is not None and span.kind == "retrieval":
-        export.retrievals.append(Retrieval(str(project), span, attributes))
+    if project is not None:
+        retrieval = Retrieval(str(project), span, attributes, not sent.dropped_attributes_count)
+        if retrieval.is_search and sent.status.code != Status.STATUS_CODE_ERROR:
+            export.retrievals.append(retrieval)
 
 
 def _attributes(pairs: Iterable[KeyValue]) -> Attributes:

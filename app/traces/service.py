@@ -13,7 +13,7 @@ from app.core.errors import NotFound
 from app.core.paging import fetch_page
 from app.traces import ids
 from app.traces.instants import to_micros
-from app.traces.models import Evaluation, Span
+from app.traces.models import Evaluation, RecordedSpan, Span
 from app.traces.schemas import SpanIn, SpanQuery, as_json
 
 
@@ -131,5 +131,6 @@ def list_spans(
 def delete_spans(session: Session, trace_key: bytes) -> int:
     """With their evaluations. Gives how many spans there were."""
     connection = session.connection()
-    connection.execute(delete(Evaluation).where(ids.starts_with(Evaluation.span_key, trace_key)))
+    for table in Evaluation, RecordedSpan:
+        connection.execute(delete(table).where(ids.starts_with(table.span_key, trace_key)))
     return connection.execute(delete(Span).where(ids.starts_with(Span.key, trace_key))).rowcount
