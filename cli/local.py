@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from app.core.home import home_folder
+from cli.loading import lasting_imports
 from cli.terminal import CommandFailed
 
 OWNER, PROJECT = "me", "default"
@@ -28,8 +29,8 @@ def local_server() -> Iterator[LocalServer]:
     if url := _advertised():
         yield LocalServer(url, key_file().read_text().strip(), is_private=False)
         return
-    from cli.server import private_server
-
+    with lasting_imports():
+        from cli.server import private_server
     with private_server() as url:
         yield LocalServer(url, key_file().read_text().strip(), is_private=True)
 

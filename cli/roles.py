@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from cli.loading import lasting_imports
 from cli.terminal import say
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
@@ -18,15 +19,15 @@ class QueueName(StrEnum):
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Run the API, the console and the workers."""
-    from cli import server
-
+    with lasting_imports():
+        from cli import server
     server.serve(host, port)
 
 
 def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Run only the API and the console."""
-    from cli import server
-
+    with lasting_imports():
+        from cli import server
     server.api(host, port)
 
 
@@ -34,8 +35,8 @@ def worker(
     queue: Annotated[list[QueueName] | None, typer.Option(help="Both, unless given.")] = None,
 ) -> None:
     """Run only the workers."""
-    from cli import server
-
+    with lasting_imports():
+        from cli import server
     server.worker(queue or ())
 
 
