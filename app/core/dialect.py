@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any, cast
 
 import orjson
@@ -158,6 +159,11 @@ def reserve_ids(session: Session, counter: type[Base], count: int) -> Sequence[i
 
 
 _COPY_TYPES = {int: "int8", str: "text", bytes: "bytea", bool: "bool", float: "float8"}
+_ROWS_AT_A_TIME = 50
+
+# For each value of a type that has no adapter, the driver searches for one at some length.
+sqlite3.register_adapter(bytes, bytes.__bytes__)
+sqlite3.register_adapter(type(None), lambda _: None)
 
 
 def bulk_insert(
@@ -180,7 +186,7 @@ def bulk_insert(
                 "CAST(? AS TEXT)" if kind is not table.c[name].type.python_type is str else "?"
                 for name, kind in columns.items()
             )
-            driver.executemany(f"INSERT INTO {target} VALUES ({', '.join(marks)})", rows)
+            _insert_many_at_a_time(driver, target, f"({', '.join(marks)})", list(rows))
             return
         with driver.cursor().copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
             copy.set_types([_COPY_TYPES[kind] for kind in columns.values()])
@@ -188,6 +194,17 @@ def bulk_insert(
                 copy.write_row(row)
     except driver.Error as error:
         raise DBAPIError.instance(f"INSERT INTO {target}", None, error, driver.Error) from error
+
+
+def _insert_many_at_a_time(
+    driver: sqlite3.Connection, target: str, marks: str, rows: Sequence[Sequence[Any]]
+) -> None:
+    """OR FAIL spares each statement a journal of its own. A failure ends the whole transaction."""
+    insert, odd = f"INSERT OR FAIL INTO {target} VALUES ", len(rows) % _ROWS_AT_A_TIME
+    starts = range(odd, len(rows), _ROWS_AT_A_TIME)
+    groups = ([*chain.from_iterable(rows[start : start + _ROWS_AT_A_TIME])] for start in starts)
+    driver.executemany(insert + marks, rows[:odd])
+    driver.executemany(insert + ", ".join([marks] * _ROWS_AT_A_TIME), groups)
 
 
 def end_connections(session: Session, process: str) -> None:
