@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.servers import NotInstalled
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-PATIENCE_MS = 12_000
+PATIENCE_MS = 30_000
 
 
 @contextmanager

@@ -50,3 +50,22 @@ def test_a_review_made_meanwhile_is_shown_before_it_is_replaced(tab, api):
     tab.keyboard.press("p")
     expect(tab.locator("#pair-count")).to_have_text("1 pair")
     assert texts(api) == [("query a", "first", None)]
+
+
+def test_the_playground_saves_only_what_is_marked(tab, api):
+    rows = "a,Refunds take five days\nb,Gift cards give no refunds or cash back\nc,We open at nine"
+    api.succeeded(api.send_file(f"anchor,positive\n{rows}"))
+    tab.open(dataset_page(api, "playground")).keyboard.type("refunds days")
+    found = tab.main.get_by_role("listitem")
+    expect(found).to_contain_text(["Refunds take five days", "Gift cards"])
+    expect(found).to_have_count(2)
+    expect(tab.button("Save pair")).to_be_disabled()
+
+    for role, place in (("Positive", 1), ("Positive", 0), ("Negative", 1)):
+        tab.button(role, found.nth(place)).click()
+    assert len(api.pairs()) == 3
+    tab.button("Save pair").click()
+    expect(tab.locator("#pair-count")).to_have_text("4 pairs")
+    negative = "Gift cards give no refunds or cash back"
+    assert texts(api)[3] == ("refunds days", "Refunds take five days", negative)
+    assert api.pairs()[3]["origin"] == "playground"

@@ -96,10 +96,10 @@ export function pagedList({ path, filters = [], draw, none }) {
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** Load `part` again and again, while the tab is in view. `interval()` gives the milliseconds. */
-export async function keepFresh(part, interval) {
+export async function keepFresh(part, interval, isWanted = () => true) {
   for (;;) {
     await pause(interval());
-    if (!document.hidden && part.ariaBusy !== "true" && getSelection().isCollapsed)
-      await part.load();
+    const isIdle = part.ariaBusy !== "true" && getSelection().isCollapsed;
+    if (isIdle && !document.hidden && isWanted()) await part.load();
   }
 }

@@ -1,4 +1,4 @@
-// Where this page is. What it shows is kept in its address, so that a reload or a link shows the same.
+// Where this page is. Its filters are kept in its address, so a reload or a link shows the same.
 
 import { url } from "./api.js";
 

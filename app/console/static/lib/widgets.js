@@ -105,7 +105,7 @@ export function toast(message, tone = "good") {
   setTimeout(() => note.remove(), tone === "good" ? 4000 : 10000);
 }
 
-/** What to show in place of a part that the API refused. Any other error is a fault, and goes on. */
+/** What to show in place of a part that the API refused. Any other error is thrown on. */
 export function failure(error, retry) {
   if (!(error instanceof ApiError)) throw error;
   if (error.status === 404) return empty("search", "Nothing is here", prose(error.message));
@@ -119,3 +119,13 @@ export function failure(error, retry) {
 
 export const crumbs = (label, href) =>
   h("nav.crumbs", { "aria-label": "Breadcrumbs" }, h("a", { href }, label));
+
+/** A command that posts `body`, for an empty page to offer. */
+export function curl(path, body) {
+  const lines = [
+    `curl ${location.origin}${path}`,
+    '-H "Authorization: Bearer $KEY"',
+    `--json '${JSON.stringify(body)}'`,
+  ];
+  return h("pre", lines.join(" \\\n  "));
+}

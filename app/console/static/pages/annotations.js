@@ -39,7 +39,10 @@ export default async function show(root) {
     { "aria-label": "Period" },
   );
   const charts = loading((signal) => annotationCharts(Number(period.value), signal));
-  period.onchange = () => (keep({ days: period.value }), charts.load());
+  period.onchange = () => {
+    keep({ days: period.value });
+    charts.load();
+  };
   const list = pagedList({
     path: "/api/v1/annotations",
     filters: ["key", "pending"],
@@ -93,7 +96,8 @@ function none(isFiltered) {
   return empty(
     "annotations",
     "No annotations yet",
-    "Define what to ask, such as a rating, then open a span to annotate it or send values through the API.",
+    "Define what to ask, such as a rating, " +
+      "then open a span to annotate it or send values through the API.",
     links,
   );
 }

@@ -37,7 +37,8 @@ const COLUMNS = [
 const list = loading(async () => {
   const { data } = await get(DEFINITIONS);
   const advice =
-    "A definition names a thing to ask about a span, such as a rating or a list of defects, and the values that it takes.";
+    "A definition names a thing to ask about a span, such as a rating or a list of defects, " +
+    "and the values that it takes.";
   return data.length
     ? table(COLUMNS, data)
     : empty("definitions", "No definitions yet", advice, createButton());

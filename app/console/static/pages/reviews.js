@@ -4,7 +4,7 @@ import { clip, words } from "../lib/format.js";
 import { select } from "../lib/forms.js";
 import { loading } from "../lib/lists.js";
 import { asked, D, keep } from "../lib/place.js";
-import { button, empty } from "../lib/widgets.js";
+import { button, curl, empty } from "../lib/widgets.js";
 import { eventApi, reviewForm, stateBadge } from "../parts/review-form.js";
 
 const EVENTS = `${D}/retrieval-events`;
@@ -25,7 +25,9 @@ const state = select(
 const queue = h("nav.queue.card.stack", { "aria-label": "Searches" });
 const pane = h("div.stack");
 const forms = new WeakMap(); // so that unsaved judgments outlive a look at another search
-let [events, cursor, current] = [[], null, null];
+let events = [];
+let cursor = null;
+let current = null;
 
 const view = loading(async (signal) => {
   ({ data: events, next_cursor: cursor } = await get(EVENTS, { state: state.value }, { signal }));
@@ -38,13 +40,17 @@ const view = loading(async (signal) => {
         () => [],
       )),
     );
-  if (!events.length) return ((current = null), none());
+  current = null;
+  if (!events.length) return none();
   open(events.find((event) => event.event_id === event_id) ?? events[0]);
   return h("div.split.review-layout", queue, pane);
 });
 
 export default async function show(root) {
-  state.onchange = () => (state.blur(), restart());
+  state.onchange = () => {
+    state.blur(); // so that the keys go to the review
+    restart();
+  };
   addEventListener("keydown", press);
   await view.load();
   const key = ([keys, meaning]) =>
@@ -136,16 +142,12 @@ function none() {
       `No ${state.value} searches`,
       "Choose Unreviewed to judge some results.",
     );
-  const search = JSON.stringify({
-    event_id: "1",
-    query: "refund",
-    results: [{ rank: 1, text: "Refunds take 5 days." }],
-  });
-  const command = `curl ${location.origin}${EVENTS} \\\n  -H "Authorization: Bearer $KEY" \\\n  --json '${search}'`;
+  const results = [{ rank: 1, text: "Refunds take 5 days." }];
   return empty(
     "check",
     "No searches to review",
-    "Send your product's searches here, or trace them. Each result that you judge relevant can become a training pair.",
-    h("pre", command),
+    "Send your product's searches here, or trace them. " +
+      "Each result that you judge relevant can become a training pair.",
+    curl(EVENTS, { event_id: "1", query: "refund", results }),
   );
 }

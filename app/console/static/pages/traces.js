@@ -44,6 +44,6 @@ export default async function show(root) {
 
 function none(isFiltered) {
   if (isFiltered) return empty("search", "No spans match", "A trace id must be whole and exact.");
-  const advice = `Point an OpenTelemetry exporter at ${location.origin}/v1/traces, or send a span yourself:`;
+  const advice = `Point an OpenTelemetry exporter at ${location.origin}/v1/traces, or send a span:`;
   return noSpans("traces", "No spans yet", advice, "chat_completion");
 }

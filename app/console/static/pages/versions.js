@@ -3,7 +3,7 @@ import { fill, h, icon } from "../lib/dom.js";
 import { words } from "../lib/format.js";
 import { checkboxes, dialog, field, input } from "../lib/forms.js";
 import { pagedList } from "../lib/lists.js";
-import { asked, D, datasetPage, given } from "../lib/place.js";
+import { asked, D, datasetPage, given, keep, mayWrite } from "../lib/place.js";
 import { button, empty, subheading, table } from "../lib/widgets.js";
 import { jobCard } from "../parts/job-card.js";
 import { textColumns } from "../parts/pair-table.js";
@@ -27,13 +27,14 @@ const list = pagedList({
     empty(
       "version",
       "No versions yet",
-      "Freeze the pairs as they are now, all or by tag, to download them in the shape that your trainer takes.",
+      "Freeze the pairs as they are now, all or by tag, " +
+        "to download them in the shape that your trainer takes.",
       freezeButton(),
     ),
 });
 
 export default async function show(root) {
-  const { version } = asked("version");
+  const { version, without } = asked("version", "without");
   if (version) return showPairs(root, `${D}/versions/${Number(version)}`);
   const [jobs] = await Promise.all([
     get("/api/v1/jobs", { dataset_id: given.dataset, kind: "freeze", limit: 3 }),
@@ -41,20 +42,25 @@ export default async function show(root) {
   ]);
   jobs.data.filter((job) => !job.finished_at).forEach(watch);
   fill(root, freezes, list);
+  keep({ without: null });
+  if (without && mayWrite) await askToFreeze(without.split(",").map(Number));
 }
 
 function watch(job) {
-  const onEnd = async ({ status }) =>
-    status === "succeeded" && (await list.filter({}), card.remove());
+  async function onEnd({ status }) {
+    if (status !== "succeeded") return;
+    await list.filter({});
+    card.remove();
+  }
   const card = jobCard(job, { onEnd });
   freezes.append(card);
 }
 
-async function askToFreeze() {
+async function askToFreeze(leftOut = []) {
   const choices = tagChoices(await listTags());
   const name = input({ placeholder: "Optional" });
   const included = checkboxes("Only pairs with any of these tags", choices);
-  const excluded = checkboxes("Leave out pairs with any of these tags", choices);
+  const excluded = checkboxes("Leave out pairs with any of these tags", choices, leftOut);
   const share = input({ type: "number", min: 0, max: 100, step: "any", value: 0, required: true });
   async function submit() {
     const selection = { tag_ids: included.chosen(), exclude_tag_ids: excluded.chosen() };

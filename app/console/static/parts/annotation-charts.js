@@ -4,9 +4,11 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, number, percent, valueText } from "../lib/format.js";
 import { notice } from "../lib/widgets.js";
-import { COLOURS, columnChart, NEUTRAL } from "./charts.js";
+import { chartCard, COLOURS, columnChart, NEUTRAL } from "./charts.js";
 
 const DAY = 86_400_000;
+
+const shade = (height) => `color-mix(in oklch, ${COLOURS[0]} ${100 * height}%, ${COLOURS[1]})`;
 
 /** Days are in UTC, as the API counts them. */
 export async function annotationCharts(dayCount, signal) {
@@ -29,15 +31,6 @@ export async function annotationCharts(dayCount, signal) {
   );
 }
 
-function card(title, note, content) {
-  return h(
-    "section.card.stack.tight",
-    { "aria-label": title },
-    h("header.row", h("h2.text.grow", title), h("small", note)),
-    content,
-  );
-}
-
 function keyCard(key, days) {
   const series = seriesOf(key);
   const byDay = new Map(key.days.map((day) => [day.day, day]));
@@ -52,7 +45,7 @@ function keyCard(key, days) {
   const mean = key.values.reduce((total, { value, count }) => total + value * count, 0) / key.count;
   const note =
     count(key.count, "annotation") + (key.type === "range" ? ` · mean ${number(mean)}` : "");
-  return card(key.title, note, columnChart({ title: `${key.title} by day`, series, columns }));
+  return chartCard(key.title, note, columnChart({ title: `${key.title} by day`, series, columns }));
 }
 
 function seriesOf({ type, values }) {
@@ -90,7 +83,7 @@ function bands(values) {
       members.length > 1
         ? `${members[0].value} to ${members.at(-1).value}:`
         : `${members[0].value}:`,
-    colour: `color-mix(in oklch, ${COLOURS[0]} ${runs.length > 1 ? (100 * at) / (runs.length - 1) : 100}%, ${COLOURS[1]})`,
+    colour: shade(runs.length > 1 ? at / (runs.length - 1) : 1),
     members,
   }));
 }
@@ -108,5 +101,9 @@ function evaluatorCard(evaluators) {
       h("progress.warn", { value: correction_rate, "aria-label": name }),
     );
   const worstFirst = evaluators.toSorted((a, b) => b.correction_rate - a.correction_rate);
-  return card("Evaluators overruled", "Over all time", h("div.stack.payload", worstFirst.map(row)));
+  return chartCard(
+    "Evaluators overruled",
+    "Over all time",
+    h("div.stack.payload", worstFirst.map(row)),
+  );
 }

@@ -18,11 +18,9 @@ export const spanPath = ({ trace_id, span_id }) =>
 
 export function annotationPanel(span, definitions, reload) {
   const path = `/v2${spanPath(span)}/annotation`;
-  const [header, values, evaluators] = [
-    h("header.row"),
-    h("div.stack.divided"),
-    h("div.stack.divided"),
-  ];
+  const header = h("header.row");
+  const values = h("div.stack.divided");
+  const evaluators = h("div.stack.divided");
   const drafts = new Map(); // what is typed but not saved outlives a redraw
   let writes = Promise.resolve();
 
@@ -121,9 +119,12 @@ export function annotationPanel(span, definitions, reload) {
     function onsubmit(event) {
       event.preventDefault();
       const value = box.read();
-      whileBusy(save, () =>
-        write(() => setValue({ key, value }).then((job) => (drafts.delete(key), job))),
-      );
+      async function request() {
+        const job = await setValue({ key, value });
+        drafts.delete(key);
+        return job;
+      }
+      whileBusy(save, () => write(request));
     }
     return h("form.row", { onsubmit }, box, save);
   }
@@ -138,7 +139,10 @@ export function annotationPanel(span, definitions, reload) {
     dialog({
       title: "Annotate as",
       content,
-      submit: () => (localStorage.setItem(REVIEWER, name.value), draw()),
+      submit() {
+        localStorage.setItem(REVIEWER, name.value);
+        draw();
+      },
     });
   }
 

@@ -3,59 +3,55 @@
 import { h } from "../lib/dom.js";
 import { clip, number } from "../lib/format.js";
 
-export const COLOURS = [
-  "#1a9a8a",
-  "#e08a3c",
-  "#5b7fe0",
-  "#c95f9b",
-  "#94a53c",
-  "#8f6fd1",
-  "#d1b033",
-];
+export const COLOURS = ["#1a9a8a", "#e08a3c", "#5b7fe0", "#c95f9b", "#94a53c", "#8f6fd1"];
 export const NEUTRAL = "#8a96a1";
 
 const sum = (amounts) => amounts.reduce((total, amount) => total + amount, 0);
 
-/**
- * `series` are `{name, colour}`, and each of `columns` is `{label, amounts}`, with an amount for
- * each series. `labelAll` labels every column, and not only the first and the last.
- */
-export function columnChart({ title, series, columns, labelAll }) {
+export function chartCard(title, note, content) {
+  const header = h("header.row", h("h2.text.grow", title), h("small", note));
+  return h("section.card.stack.tight", { "aria-label": title }, header, content);
+}
+
+/** `series` are `{name, colour}`. `columns` are `{label, tick?, amounts}`, an amount a series. */
+export function columnChart({ title, series, columns }) {
   const tallest = Math.max(1, ...columns.map(({ amounts }) => sum(amounts)));
-  const totals = series.map((_, at) => sum(columns.map(({ amounts }) => amounts[at])));
   const paint = (at) => ({ "--colour": series[at].colour });
-  const piece = (amount, at) =>
-    amount > 0 && h("div", { style: { ...paint(at), height: `${(100 * amount) / tallest}%` } });
-  const told = ({ label, amounts }) =>
-    [
-      label,
-      ...amounts.flatMap((amount, at) => (amount ? `${series[at].name}: ${number(amount)}` : [])),
-    ].join("\n");
-  const described = columns
-    .filter(({ amounts }) => sum(amounts))
-    .map(told)
-    .join(". ");
-  const key = ({ name }, at) =>
-    h(
-      "span.text",
-      h("i", { style: paint(at) }),
-      clip(name, 40),
-      " ",
-      h("span.muted", number(totals[at])),
-    );
+
+  function told({ label, amounts }) {
+    const lines = series.map(({ name }, at) => amounts[at] && `${name} (${number(amounts[at])})`);
+    return [label, ...lines.filter(Boolean)].join("\n");
+  }
+
+  function piece(amount, at) {
+    const height = `${(100 * amount) / tallest}%`;
+    return amount > 0 && h("div", { style: { ...paint(at), height } });
+  }
+
+  function key({ name }, at) {
+    const total = sum(columns.map(({ amounts }) => amounts[at]));
+    const swatch = h("i", { style: paint(at) });
+    return h("span.text", swatch, clip(name, 40), " ", h("span.muted", number(total)));
+  }
+
+  const filled = columns.filter(({ amounts }) => sum(amounts));
+  const description = [title, ...filled.map(told)].join(". ");
+  const drawn = (column) => h("div.column", { title: told(column) }, column.amounts.map(piece));
   return h(
     "figure.chart",
     h("div.axis", number(tallest)),
-    h(
-      "div.plot",
-      { role: "img", "aria-label": `${title}. ${described}` },
-      columns.map((column) => h("div.column", { title: told(column) }, column.amounts.map(piece))),
-    ),
-    h(
-      "div.axis",
-      { class: labelAll && "even" },
-      (labelAll ? columns : [columns[0], columns.at(-1)]).map(({ label }) => h("span", label)),
-    ),
+    h("div.plot", { role: "img", "aria-label": description }, columns.map(drawn)),
+    axis(columns),
     h("figcaption.legend", series.map(key)),
   );
+}
+
+/** Every column's tick or, with none, the first and the last label. */
+function axis(columns) {
+  if (columns[0].tick)
+    return h(
+      "div.axis.even",
+      columns.map(({ tick }) => h("span", tick)),
+    );
+  return h("div.axis", h("span", columns[0].label), h("span", columns.at(-1).label));
 }

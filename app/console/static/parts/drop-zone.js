@@ -14,7 +14,8 @@ export function dropZone(onStored) {
     h("h2", "Drop a file here, or choose one"),
     h(
       "p",
-      "CSV, TSV, JSON Lines, JSON, Parquet or Excel, with a column of queries and one of passages. You see a sample first.",
+      "CSV, TSV, JSON Lines, JSON, Parquet or Excel, with a column of queries " +
+        "and one of passages. You see a sample first.",
     ),
     chooser,
   );

@@ -14,7 +14,8 @@ export function importCard(first, { onEnd, more } = {}) {
 
   function takeBack(job) {
     const explanation =
-      "This deletes the pairs that the import created. Those edited, promoted or saved since are kept, and so are tags that it gave to earlier pairs.";
+      "This deletes the pairs that the import created. Those edited, promoted or saved since " +
+      "are kept, and so are tags that it gave to earlier pairs.";
     confirmDanger("Take this import back?", explanation, "Take back", async () => {
       const change = { action: "delete", filter: { import_id: job.id } };
       const deletion = await post(

@@ -7,7 +7,7 @@ import { pause } from "../lib/lists.js";
 import { badge, toast } from "../lib/widgets.js";
 
 export const NO_WORKER =
-  "No worker is alive, so this job waits. Nothing is lost: start one with `feedline worker`, and it goes on.";
+  "No worker is alive, so this job waits. Nothing is lost: start one with `feedline worker`.";
 
 const TONES = { running: "info", succeeded: "good", failed: "bad" };
 const WAITING = { worker: "No worker", turn: "Queued", retry: "Will try again" };
@@ -35,7 +35,7 @@ export function jobOutcome(job) {
   );
 }
 
-/** The job once it has ended. `onNews` gets each reading, and the error while the server is away. */
+/** The job once it has ended. `onNews` gets each reading, and any outage of the server. */
 export async function follow(job, onNews) {
   const start = performance.now();
   while (!job.finished_at) {

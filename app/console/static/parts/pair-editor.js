@@ -96,7 +96,7 @@ export function openPair(pair, tags, onChange) {
     .prepend(button("Delete", askToDelete, "quiet bad"), h("span.grow"));
 }
 
-/** Only what this person changed, so that saving after a conflict keeps the other's other changes. */
+/** Only what this person changed, so that a save after a conflict keeps the rest of theirs. */
 function changes(opened, typed, newest) {
   const texts = Object.keys(TEXTS).filter((name) => typed[name] !== opened[name]);
   const added = typed.tag_ids.filter((id) => !opened.tag_ids.includes(id));

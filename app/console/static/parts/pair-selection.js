@@ -25,9 +25,9 @@ export function selection({ data: pairs, total_count }, filter, onChange) {
   const checked = () => pairs.filter((pair) => boxes.get(pair).checked);
   const amount = () => count(allMatches ? total_count : checked().length, "pair");
 
-  function checkAll(state) {
-    boxes.forEach((box) => (box.checked = state));
-    update();
+  function checkAll(state, widen) {
+    for (const box of boxes.values()) box.checked = state;
+    update(widen);
   }
 
   function update(widen = false) {
@@ -40,11 +40,7 @@ export function selection({ data: pairs, total_count }, filter, onChange) {
       h("strong", `${amount()} selected`),
       !allMatches &&
         total_count > pairs.length &&
-        button(
-          `Select all ${number(total_count)}`,
-          () => (checkAll(true), update(true)),
-          "quiet small",
-        ),
+        button(`Select all ${number(total_count)}`, () => checkAll(true, true), "quiet small"),
       button([icon("tag"), "Add tags"], addTags, "small"),
       button("Remove tags", removeTags, "small"),
       button("Delete", deletePairs, "small bad"),

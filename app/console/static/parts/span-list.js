@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { clip, valueText, words } from "../lib/format.js";
-import { badge, chip, empty, excerpt, table, time } from "../lib/widgets.js";
+import { badge, chip, curl, empty, excerpt, table, time } from "../lib/widgets.js";
 import { gist } from "./payload.js";
 
 const MOST_CHIPS = 4;
@@ -41,7 +41,6 @@ function feedback({ annotations, evaluations }) {
 }
 
 export function noSpans(picture, title, advice, kind) {
-  const span = JSON.stringify({ kind, input: "Hello", output: "Hi" });
-  const command = `curl ${location.origin}/api/v1/spans -H "Authorization: Bearer $KEY" \\\n  --json '${span}'`;
-  return empty(picture, title, advice, h("pre", command));
+  const span = { kind, input: "Hello", output: "Hi" };
+  return empty(picture, title, advice, curl("/api/v1/spans", span));
 }

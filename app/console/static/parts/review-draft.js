@@ -1,0 +1,82 @@
+// A search's results, with the judgments and missing answers that are not yet saved.
+
+import { h, redraw } from "../lib/dom.js";
+import { dialog, field, textarea } from "../lib/forms.js";
+import { mayEdit } from "../lib/place.js";
+import { iconButton } from "../lib/widgets.js";
+import { passage, verdictButtons } from "./passages.js";
+
+const VERDICTS = ["Relevant", "Not relevant"];
+const NOTHING_FOUND = "This search found nothing. Add the answer that it missed.";
+
+export function reviewDraft({ results, review }) {
+  const judged = new Map(review?.judgments.map(({ rank, relevant }) => [rank, relevant]));
+  const missing = [...(review?.missing_positives ?? [])];
+  const element = h("ol.passages");
+  let at = 0;
+
+  function moveTo(place) {
+    at = Math.max(0, Math.min(results.length - 1, place));
+    draw();
+    element.children[at]?.scrollIntoView({ block: "nearest" });
+  }
+
+  function judge(place, relevant, next = place) {
+    if (!mayEdit || !results.length) return;
+    if (relevant == null) judged.delete(results[place].rank);
+    else judged.set(results[place].rank, relevant);
+    moveTo(next);
+  }
+
+  function found({ rank, text }, place) {
+    const verdict = judged.get(rank);
+    const buttons = verdictButtons(VERDICTS, rank, verdict, (relevant) => judge(place, relevant));
+    return passage(rank, text, { verdict, isCurrent: mayEdit && place === at }, buttons);
+  }
+
+  function missed(text, place) {
+    function drop() {
+      missing.splice(place, 1);
+      draw();
+    }
+    const button = iconButton("close", "Remove this passage", drop, "edits");
+    return passage("+", text, { verdict: true }, button);
+  }
+
+  function askForMissing() {
+    const text = textarea({ required: true });
+    const hint = "One that the search should have found. It becomes a positive.";
+    dialog({
+      title: "Add a missing answer",
+      content: field("Passage", text, hint),
+      action: "Add",
+      look: "wide",
+      submit() {
+        missing.push(text.value);
+        draw();
+      },
+    });
+  }
+
+  function draw() {
+    const none = !results.length && h("li.notice", NOTHING_FOUND);
+    redraw(element, none, results.map(found), missing.map(missed));
+  }
+
+  draw();
+  return {
+    element,
+    askForMissing,
+    read: () => ({
+      judgments: [...judged].map(([rank, relevant]) => ({ rank, relevant })),
+      missing_positives: missing,
+    }),
+    keys: {
+      j: () => moveTo(at + 1),
+      k: () => moveTo(at - 1),
+      y: () => judge(at, true, at + 1),
+      n: () => judge(at, false, at + 1),
+      u: () => judge(at, null),
+    },
+  };
+}

@@ -1,0 +1,38 @@
+from playwright.sync_api import expect
+
+from tests.console.browser import dataset_page
+from tests.support.api import ok
+
+ROWS = """anchor,positive,negative
+HOW do I get a refund,Open the order and choose Refund,
+How do I get a refund?,Open the order and choose Refund.,
+When do you open?,At nine,
+When do you open?,Every weekday morning,At nine
+Echo,Echo,
+"""
+
+
+def test_a_report_leads_to_the_flagged_pairs_and_to_a_version_without_them(tab, api):
+    api.succeeded(api.send_file(ROWS))
+    tab.open(dataset_page(api, "audit")).button("Run an audit").click()
+    expect(tab.region("Totals").locator("dd")).to_have_text(["5", "2", "3"])
+    for title, example in {
+        "Near duplicates": "HOW do I get a refund",
+        "False negatives": "At nine",
+        "Anchor equals positive": "Echo",
+    }.items():
+        expect(tab.region(title).get_by_role("link")).to_contain_text([example, "See 1 pair"])
+    lengths = tab.region("Anchor length").get_by_role("img")
+    expect(lengths).to_have_accessible_name(
+        "Anchor length. 1 to 16 characters Anchors (1). 17 to 32 characters Anchors (4)"
+    )
+
+    tab.region("False negatives").get_by_role("link").first.click()
+    expect(tab.rows).to_have_count(1)
+    expect(tab.rows).to_contain_text("Every weekday morning")
+
+    ok(api.delete(f"{api.dataset}/examples/{api.pairs()[-1]['id']}"))
+    tab.expect_refusal(404)
+    tab.open(dataset_page(api, "audit")).link("Freeze without these").click()
+    tab.submit("Freeze")
+    expect(tab.main.get_by_role("region")).to_contain_text(["2 pairs"])
