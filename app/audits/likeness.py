@@ -5,7 +5,7 @@ from functools import cached_property
 
 from rapidfuzz.distance import OSA, Levenshtein
 
-from app.audits.words import digits_of, words_of
+from app.audits.words import caseless, numbers_of, words_of
 
 # Of the words of both texts, the share that may differ: one replaced word in eight, or in five.
 ANCHOR_SHARE = 1 / 8
@@ -48,23 +48,24 @@ def near_duplicates(one: Texts, other: Texts) -> bool:
 def _same_question(one: Texts, other: Texts) -> bool:
     """Another number, or another of the things that the passage names, asks something else."""
     first, second, passage = one[0], other[0], one[1]
+    if not _same_numbers(first, second):
+        return False
     if first.letters == second.letters:
         return True
     changes = list(_changes(first, second))
-    return (
-        _are_few(changes, first, second, ANCHOR_SHARE)
-        and _same_numbers(first, second)
-        and not any(_names(passage, old) and _names(passage, new) for old, new in changes)
-    )
+    other_subject = any(_names(passage, old) and _names(passage, new) for old, new in changes)
+    return _are_few(changes, first, second, ANCHOR_SHARE) and not other_subject
 
 
 def _same_passage(one: Text | None, other: Text | None) -> bool:
     if one is None or other is None:
         return one is other
-    if one.text == other.text or one.letters == other.letters:
+    if one.text == other.text:
         return True
     if len(one.words) < SHORT_PASSAGE_WORDS and not _same_numbers(one, other):
         return False
+    if one.letters == other.letters:
+        return True
     return _are_few(list(_changes(one, other)), one, other, PASSAGE_SHARE)
 
 
@@ -86,7 +87,7 @@ def _are_few(changes: list[Change], one: Text, other: Text, share: float) -> boo
 
 
 def _same_numbers(one: Text, other: Text) -> bool:
-    return digits_of(one.letters) == digits_of(other.letters)
+    return numbers_of(caseless(one.text)) == numbers_of(caseless(other.text))
 
 
 def _names(passage: Text, words: list[str]) -> bool:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rensa import RMinHash
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
-from app.audits.words import SEPARATORS, caseless, digits_of
+from app.audits.words import SEPARATORS, caseless, numbers_of
 
 # A band has a byte of MinHash from the anchor, two from the positive and one from the negative.
 # So pairs that share just a passage, or just a question, seldom share a band.
@@ -68,7 +68,7 @@ def _hashes(anchors: list[str], passages: list[str]) -> list[int]:
 
 def _numbers(anchors: list[str]) -> NDArray[np.uint8]:
     """Anchors with other numbers are never duplicates. This keeps them out of the same bands."""
-    hashes = b"".join(xxh3_128_digest(digits_of(anchor).encode()) * 2 for anchor in anchors)
+    hashes = b"".join(xxh3_128_digest(numbers_of(anchor).encode()) * 2 for anchor in anchors)
     return np.frombuffer(hashes, np.uint8).reshape(-1, BANDS, 1)
 
 

@@ -13,7 +13,9 @@ SEPARATORS = {
 # Scripts that put no spaces between words: Thai, Lao, Myanmar, Khmer, kana and Han.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^ {_UNSPACED}]+")
-_DIGITS = re.compile(r"\d+")
+# A hyphen after a word, as in covid-19, is no sign. Only groups of thousands are one number.
+_NUMBER = re.compile(rf"((?<![^\W{_UNSPACED}])[-−])?(\d+(?:[.,' ]\d{{3}}(?!\d))*)")
+_NO_GROUPING = str.maketrans("", "", ".,' ")
 
 
 def caseless(text: str) -> str:
@@ -26,5 +28,7 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(caseless(text).translate(SEPARATORS))
 
 
-def digits_of(text: str) -> str:
-    return "".join(_DIGITS.findall(text))
+def numbers_of(text: str) -> str:
+    """Of a caseless text. 1,000 is 1000 and 1,5 is 1.5, but 1.12 is not 11.2 and -1 is not 1."""
+    found = _NUMBER.findall(text)
+    return " ".join((sign and "-") + digits.translate(_NO_GROUPING) for sign, digits in found)

@@ -2,13 +2,10 @@ import json
 
 import pytest
 
-from app.datasets.writer import delete_pairs
+from tests.audits.findings import ECHO, FALSE, NEAR, REFUND, RESET, audit, tagged
 from tests.support.api import ok, refused
 from tests.versions.frozen import add, freeze, rows_of
 
-NEAR, FALSE, ECHO = "audit:near_duplicate", "audit:false_negative", "audit:anchor_equals_positive"
-RESET = "Open the settings page, choose Security, and follow the link that we send to your inbox."
-REFUND = "Refunds reach the original card within ten working days of the parcel's return."
 FAULTY = [
     ("How do I reset my password?", RESET),
     ("how do i reset my password", RESET.upper()),
@@ -18,16 +15,6 @@ FAULTY = [
     ("Where is the link sent?", RESET, REFUND),
     ("Opening hours", "opening  hours"),
 ]
-
-
-def audit(api, dataset=None):
-    return api.succeeded(api.post(f"{dataset or api.dataset}/audits"))
-
-
-def tagged(api, name):
-    """The places, among the dataset's pairs, of those with this tag."""
-    tag_id = api.tags()[name]["id"]
-    return [place for place, pair in enumerate(api.pairs()) if tag_id in pair["tag_ids"]]
 
 
 def test_an_audit_tags_each_fault_and_changes_no_text(api):
@@ -63,12 +50,11 @@ def test_auditing_again_changes_nothing(api):
     assert second["counts"] == {"pairs": 7, "tagged": 0, "cleared": 0}
 
 
-def test_a_later_audit_clears_only_its_tags_that_no_longer_apply(stack, api):
+def test_a_later_audit_clears_only_its_tags_that_no_longer_apply(api):
     add(api, [(*(*row, None)[:3], "mine") for row in FAULTY])
     audit(api)
-    doomed = [pair["id"] for pair in api.pairs()[2:4]]
-    with stack.db.write() as session:
-        delete_pairs(session, int(api.dataset.rpartition("/")[2]), doomed)
+    for pair in api.pairs()[2:4]:
+        ok(api.delete(f"{api.dataset}/examples/{pair['id']}"))
     job = audit(api)
     assert [tagged(api, name) for name in (NEAR, FALSE, ECHO)] == [[0], [], [4]]
     assert (job["counts"]["cleared"], api.tags()["mine"]["count"]) == (2, 5)
@@ -122,3 +108,13 @@ def test_the_command_prints_each_finding(stack, api):
     done = stack.run("audit", api=api)
     lines = [line.split()[:2] for line in done.stdout.splitlines()[2:]]
     assert (done.returncode, lines) == (0, [[NEAR, "2"], [FALSE, "1"], [ECHO, "1"]])
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_the_command_says_when_all_is_well_and_fails_when_refused(stack, api):
+    add(api, FAULTY[2:4], dataset := api.new_dataset("clean"))
+    done = stack.run("audit", "--dataset", "clean", api=api)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "Found nothing wrong.")
+    ok(api.post(f"{dataset}/archive"))
+    done = stack.run("audit", "--dataset", "clean", api=api)
+    assert (done.returncode, done.stdout, "archived" in done.stderr) == (1, "", True)
