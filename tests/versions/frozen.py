@@ -4,6 +4,8 @@ import json
 
 from tests.support.api import ok
 
+TABLES = ["pairs", "triplets", "flagembedding", "full"]
+
 
 def add(api, rows, dataset=None):
     """Each row is an anchor and a positive, and perhaps a negative and then tag names."""

@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from tests.support.api import ok, refused
-from tests.versions.frozen import add, download, freeze, rows_of
+from tests.versions.frozen import TABLES, add, download, freeze, rows_of
 
 ROWS = [
     ("a", "p", "n", "x, y", "Ç"),
@@ -17,7 +17,6 @@ ROWS = [
     ("c", "n", "p"),
     ("a", "q"),
 ]
-TABLES = ["pairs", "triplets", "flagembedding", "full"]
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 import hashlib
+from itertools import chain, product
 
 import pytest
 
+from app.versions.freezing import BATCH_ROWS, Source
 from app.versions.models import Version
+from app.versions.schemas import VersionIn
 from tests.support.api import ok, refused
-from tests.versions.frozen import add, download, freeze, rows_of
+from tests.versions.frozen import TABLES, add, download, freeze, rows_of
 
 ROWS = [("a", "p", "n", "x", "y"), ("b", "p", None, "y"), ("c", "q", None, "z"), ("d", "r")]
 
@@ -101,3 +104,41 @@ def test_a_version_is_not_found_under_another_dataset(api):
     elsewhere = f"{api.new_dataset('other')}/versions/{version_id}"
     for path in ("", "/examples", "/export?profile=full"):
         assert refused(api.get(elsewhere + path)) == (404, "not_found")
+
+
+def test_every_export_is_the_same_bytes_whatever_happens_to_the_live_pairs(api):
+    add(api, ROWS)
+    path, pairs = freeze(api), f"{api.dataset}/examples"
+    asked = [("beir", "jsonl"), *product(TABLES, ["jsonl", "parquet", "csv"])]
+
+    def seen():
+        exports = [download(api, path, profile, format=format) for profile, format in asked]
+        return exports, ok(api.get(path)), api.everything(f"{path}/examples")
+
+    before, (edited, retagged, deleted, _), tags = seen(), api.pairs(), api.tags()
+    change = {"anchor": "new", "positive": "texts", "expected_revision": 1}
+    ok(api.put(f"{pairs}/{edited['id']}", json=change))
+    item = {"example_id": retagged["id"], "expected_revision": 1, "tag_ids": [tags["x"]["id"]]}
+    ok(api.post(f"{pairs}/tags", json={"items": [item]}))
+    ok(api.delete(f"{pairs}/{deleted['id']}"))
+    ok(api.put(f"{api.project}/tags/{tags['y']['id']}", json={"name": "renamed"}))
+    ok(api.delete(f"{api.project}/tags/{tags['z']['id']}"))
+    add(api, [("later", "p")])
+    assert anchors(api, freeze(api)) == ["new", "b", "d", "later"]
+    ok(api.post(f"{api.dataset}/archive"))
+    assert seen() == before
+
+
+def test_a_freeze_sees_nothing_that_is_written_while_it_reads(stack, api):
+    add(api, [(f"a{n}", "p", None, "x") for n in range(2 * BATCH_ROWS + 1)])
+    dataset_id, tag_id = int(api.dataset.rpartition("/")[2]), api.tags()["x"]["id"]
+    with stack.db.snapshot() as session:
+        source = Source(session, dataset_id, VersionIn())
+        add(api, [("before the first batch", "p", None, "unknown to the freeze")])
+        batches = source.batches()
+        frozen = next(batches)
+        everything = {"filter": {"tag_id": tag_id}, "action": "delete"}
+        api.succeeded(api.post(f"{api.dataset}/examples/bulk", json=everything))
+        frozen += chain.from_iterable(batches)
+    assert len(api.pairs()) == 1
+    assert [pair["tags"] for pair in frozen] == [["x"]] * (2 * BATCH_ROWS + 1)
