@@ -28,15 +28,20 @@ def spaced(text: str) -> str:
     return _UNSPACED.sub(_in_twos, normalize("NFC", bare))
 
 
-def analyzer() -> TextAnalyzer:
-    builder = TextAnalyzerBuilder(Tokenizer.simple())
-    for step in Filter.remove_long(MAX_WORD_BYTES), Filter.ascii_fold(), Filter.stemmer("english"):
+def analyzer(*skipping: Filter) -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(MAX_WORD_BYTES))
+    for step in *skipping, Filter.ascii_fold(), Filter.stemmer("english"):
         builder = builder.filter(step)
     return builder.build()
 
 
-def words_of(text: str) -> list[str]:
-    return analyzer().analyze(spaced(text))
+def words_of(query: str) -> list[str]:
+    """Without English stop words, unless it has no others.
+
+    "I" is one: questions are full of it and answers are not, so it would weigh as a rare word.
+    """
+    telling = analyzer(Filter.stopword("english"), Filter.custom_stopword(["i"]))
+    return telling.analyze(spaced(query)) or analyzer().analyze(spaced(query))
 
 
 def _in_twos(match: re.Match[str]) -> str:

@@ -87,6 +87,12 @@ def test_a_query_is_plain_words(api):
         assert refused(api.get(f"{api.dataset}/search?{query}")) == (400, "invalid_request")
 
 
+def test_stop_words_count_only_in_a_query_that_has_no_others(api):
+    load(api, ("q", RED, "To be or not to be, I say."))
+    assert found(api, "I am to be an apple") == [RED]
+    assert found(api, "not to be") == ["To be or not to be, I say."]
+
+
 def test_pages_give_each_passage_once_up_to_rank_1000(api):
     load(api, *(("q", f"apple {n}", "") for n in range(1050)))
     found(api, "apple")
