@@ -20,11 +20,13 @@ QUERIES = 100
 def measure(bench):
     with bench.stack() as stack:
         api = stack.client()
-        with write_csv(bench.folder / "pairs.csv", pairs(bench.rows)).open("rb") as file:
+        path = write_csv(bench.folder / "pairs.csv", pairs(bench.rows))
+        with path.open("rb") as file, timed() as importing:
             api.succeeded(api.send_file(file), seconds=3600)
+        imported = {"their import": bench.rows / importing.seconds}
         with timed(stack) as timing:
             _catch_up(api)
-        bench.rate("Building the index", bench.rows, timing, "pairs")
+        bench.rate("Building the index", bench.rows, timing, "pairs", **imported)
         stored = sum(file.stat().st_size for file in stack.runtime.storage.folder.glob("search/*"))
         bench.record("Its size", stored / 1e6, "MB")
         for name, queries in _queries(bench.rows).items():
