@@ -27,4 +27,5 @@ def audit(run: JobRun) -> None:
         reading.discard_parts(step.session, run)
         tag_ids = tagging.hold_tags(step.session, run.dataset_id)
         result = reporting.summarise(sketches, found, tag_ids, no_room)
+        step.progress("tagging", result.pairs, result.pairs, 1)
         step.finish(result.model_dump(mode="json"))

@@ -22,6 +22,7 @@ def test_an_audit_tags_each_fault_and_changes_no_text(api):
     before, job = api.pairs(), audit(api)
     assert [tagged(api, name) for name in (NEAR, FALSE, ECHO)] == [[0, 1], [4], [6]]
     assert job["counts"] == {"pairs": 7, "tagged": 4, "cleared": 0}
+    assert job["progress"] == {"phase": "tagging", "done": 7, "total": 7, "fraction": 1}
     result, ids = job["result"], [pair["id"] for pair in before]
     assert (result["findings"], result["flagged"]) == ({NEAR: 2, FALSE: 1, ECHO: 1}, 4)
     assert result["tag_ids"] == {name: tag["id"] for name, tag in api.tags().items()}
