@@ -19,10 +19,19 @@ from tests.support.api import ok
 H = "anchor,positive\n"
 
 
+class _AsStored(io.BytesIO):
+    """A real file fails with an `OSError` where `BytesIO` has a `ValueError`."""
+
+    def seek(self, offset, whence=0):
+        if offset + (0, self.tell(), len(self.getvalue()))[whence] < 0:
+            raise OSError("cannot seek before the start of a file")
+        return super().seek(offset, whence)
+
+
 class Read:
     def __init__(self, content, limits=None, **options):
         content = content.encode() if isinstance(content, str) else content
-        reading = Reading(io.BytesIO(content), ReadOptions(**options), Limits(**limits or {}))
+        reading = Reading(_AsStored(content), ReadOptions(**options), Limits(**limits or {}))
         rows = list(reading.rows())
         kept = [row for row in rows if not isinstance(row, Reject)]
         self.rejects = [row for row in rows if isinstance(row, Reject)]

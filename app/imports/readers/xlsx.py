@@ -21,6 +21,7 @@ from app.imports.readers.records import OPENING_ROWS, Record, Records
 from app.imports.readers.table import Header
 
 _CELL_BYTES = 32
+_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Z]{1,3})([0-9]{1,10})["'][^<>]*(?<!/)>""")
 
 
@@ -110,6 +111,9 @@ def _require_small(file: IO[bytes], limit: int) -> None:
                 "Save the sheet as CSV, or raise FEEDLINE_MAX_XLSX_BYTES."
             )
         for part in parts:
+            # zipfile would fail on these with an OSError, which is taken for a passing fault.
+            if part.header_offset < 0 or part.compress_type not in _COMPRESSIONS:
+                raise zipfile.BadZipFile
             with archive.open(part) as content:
                 _require_compact(content, limit // _CELL_BYTES)
 
