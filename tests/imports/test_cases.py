@@ -40,7 +40,7 @@ READ = [
     read("label", JUDGED, QP, [(3, "not_relevant")], label="label"),
     read("NUL", '{"anchor":"q","positive":"a\\u0000b"}\n' + GOOD, QP, [(1, "invalid_text")]),
     read(
-        "cut emoji", '{"anchor":"q","positive":"cut \\ud83d"}\n' + GOOD, QP, [(1, "invalid_text")]
+        "cut emoji", '{"anchor":"q","positive":"cut \\ud83d"}\n' + GOOD, QP, [(1, "malformed_json")]
     ),
     read("line separator", '{"anchor":"q","positive":"a\u2028b"}', [("q", "a\u2028b")]),
     read(

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from app.imports.readers import text
 from tests.imports.files import H, Read, json_lines, refusal, xlsx_file
 
 MIB = 1 << 20
@@ -89,6 +90,18 @@ def test_an_outsized_file_is_refused_in_little_time_and_memory(tmp_path, write, 
 def test_the_record_limit_holds_in_each_text_format(content):
     assert refusal(content, {"max_record_bytes": 1900}).code == "record_too_large"
     assert len(Read(content, {"max_record_bytes": 2100}).pairs) == 1
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "empty"),
+    [(H, "q,p\n", "\n"), (H, "q,p\n", ",\r\n"), ("", json_lines(LONG), " \n")],
+    ids=["csv", "bare delimiters", "jsonl"],
+)
+def test_only_an_unbroken_run_of_empty_lines_is_limited(monkeypatch, head, row, empty):
+    monkeypatch.setattr(text, "MAX_EMPTY_LINES", 50)
+    content = head + (row + empty * 50) * 3
+    assert len(Read(content).pairs) == 3
+    assert "limit of 50 empty lines" in refusal(content + empty).message
 
 
 def test_a_repetitive_gzip_within_the_limit_is_read_whole():

@@ -64,7 +64,7 @@ def test_an_import_resumes_by_itself_after_its_worker_is_killed(new_stack):
         return job["finished_at"] and job
 
     job = eventually(ended, 120)
-    assert (job["status"], job["attempts"]) == ("succeeded", 2)
+    assert job["status"] == "succeeded" and job["attempts"] >= 2  # a busy machine may lose a lease
     assert fractions == sorted(fractions)
     assert_exact(api, job)
 

@@ -10,7 +10,7 @@ from app.imports.options import ReadOptions
 from app.imports.readers import table
 from app.imports.readers.records import OPENING_ROWS, Record, Records
 from app.imports.readers.table import Header
-from app.imports.readers.text import Text
+from app.imports.readers.text import EmptyLines, Text
 
 DELIMITERS = ",;\t|"
 
@@ -84,7 +84,7 @@ def _rows(
 ) -> Iterator[Record]:
     """The rows from line `start` on, without the empty ones."""
     limit = text.limits.max_record_bytes
-    line, size = start, 0
+    line, size, empty = start, 0, EmptyLines()
 
     def bounded_lines() -> Iterator[str]:
         nonlocal size
@@ -105,6 +105,8 @@ def _rows(
         for cells in reader:
             if cells and (cells[0].strip() or "".join(cells).strip()):
                 yield line, cells
+            else:
+                empty.skip(line)
             line, size = start + reader.line_num, 0
     except csv.Error as error:
         raise _malformed(line, error) from None

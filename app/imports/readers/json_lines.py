@@ -5,7 +5,7 @@ from app.core.unreadable import MalformedJson, TooDeep
 from app.imports.options import ReadOptions
 from app.imports.readers.objects import Values, as_records
 from app.imports.readers.records import Records
-from app.imports.readers.text import Text
+from app.imports.readers.text import EmptyLines, Text
 from app.jobs.reject import Reject
 
 
@@ -14,9 +14,10 @@ def read(text: Text, options: ReadOptions) -> Records:
 
 
 def _values(text: Text) -> Values:
-    max_depth = text.limits.max_json_depth
+    max_depth, empty = text.limits.max_json_depth, EmptyLines()
     for number, line in enumerate(text.lines(), 1):
         if line.isspace():
+            empty.skip(number)
             continue
         try:
             yield number, load_line(line_document(line, max_depth))

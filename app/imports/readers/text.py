@@ -7,9 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from app.core.content import BLOCK, Content
+from app.core.errors import TooLarge
 from app.core.settings import Limits
 from app.core.unreadable import RecordTooLarge
 from app.imports.errors import InvalidEncoding
+
+# A spreadsheet may export every one of its 1,048,576 rows, filled or not.
+MAX_EMPTY_LINES = 2_000_000
 
 _WIDE_CHARACTERS = re.compile("(?:[^\0]\0{1,3}){2}|(?:\0{1,3}[^\0]){2}")
 
@@ -80,3 +84,20 @@ class Text:
                 if mark:
                     break
         return line
+
+
+class EmptyLines:
+    """Skipping them shows no progress, and a megabyte of gzip can hold a billion."""
+
+    def __init__(self) -> None:
+        self._first = self._next = 0
+
+    def skip(self, line: int) -> None:
+        if line != self._next:
+            self._first = line
+        elif line - self._first >= MAX_EMPTY_LINES:
+            raise TooLarge(
+                f"From line {self._first:,} on, the file has more than the limit of "
+                f"{MAX_EMPTY_LINES:,} empty lines in a row. Remove them."
+            )
+        self._next = line + 1
