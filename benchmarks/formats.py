@@ -86,12 +86,11 @@ def _previews(bench, stack, name, write, megabytes):
 
 def _grown(path, size):
     """The file, with the lines after its first repeated until it has that many bytes."""
-    lines = path.read_bytes().splitlines(keepends=True)[1:]
+    lines = cycle(path.read_bytes().splitlines(keepends=True)[1:])
     with path.open("ab") as file:
-        for line in cycle(lines):
-            if file.tell() >= size:
-                return path
-            file.write(line)
+        while file.tell() < size:
+            file.write(next(lines))
+    return path
 
 
 def _over_http(api, upload):
