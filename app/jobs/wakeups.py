@@ -24,6 +24,7 @@ def celery_app(settings: Settings) -> Celery:
         task_publish_retry=False,
         broker_connection_max_retries=None,
         worker_enable_remote_control=False,
+        worker_proc_alive_timeout=60,  # on a busy host a child can need more than the default 4 s
         worker_lost_wait=0.1,  # a dead child's slot counts as taken for this long; 10 s by default
     )
     if settings.redis_url:
@@ -39,7 +40,7 @@ def celery_app(settings: Settings) -> Celery:
     else:
         celery.conf.update(
             broker_url="memory://localhost",
-            broker_transport_options={"polling_interval": 0.01},
+            broker_transport="app.jobs.memory_broker:Transport",
             worker_prefetch_multiplier=0,  # any limit stalls this transport for seconds
         )
     return celery
