@@ -2,7 +2,7 @@ PYTHON ?= python3
 PEERS ?= .peers
 BIN := .venv/bin
 
-.PHONY: demo test lint format setup bench bench-peers
+.PHONY: demo test faults lint format setup bench bench-peers
 
 demo: .venv/run.stamp
 	rm -rf .demo
@@ -10,6 +10,9 @@ demo: .venv/run.stamp
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
+
+faults: setup
+	$(BIN)/python -m tests.faults $(FAULTS_ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
