@@ -33,6 +33,6 @@ def test_a_report_leads_to_the_flagged_pairs_and_to_a_version_without_them(tab, 
 
     ok(api.delete(f"{api.dataset}/examples/{api.pairs()[-1]['id']}"))
     tab.expect_refusal(404)
-    tab.open(dataset_page(api, "audit")).link("Freeze without these").click()
+    tab.open(dataset_page(api, "audit")).link("Freeze without flagged pairs").click()
     tab.submit("Freeze")
     expect(tab.main.get_by_role("region")).to_contain_text(["2 pairs"])

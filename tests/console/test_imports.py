@@ -102,6 +102,11 @@ def test_a_job_is_followed_with_no_worker_and_through_a_cancel_a_retry_and_a_rel
 
     tab.button("Cancel").click()
     expect(other.rows).to_contain_text(["Cancelled"])
+    small = api.new_dataset("Small")
+    ok(api.post(f"{small}/examples", json={"anchor": "hours?", "positive": "We open at nine"}))
+    other.open(dataset_page(api, "playground?q=nine", small))
+    expect(other.main).to_contain_text(re.compile("index is behind.*No worker is alive"))
+
     tab.button("Retry").click()
     worker = stack.start("worker", "--queue", "bulk", bulk_slots=1)
     expect(tab.main).to_contain_text(re.compile(r"[\d,]+ rows/s · about .* left"))

@@ -25,10 +25,6 @@ document.getElementById("theme").onclick = () => {
   document.cookie = `feedline_theme=${chosen.theme}; path=/; max-age=31536000; samesite=lax`;
 };
 
-for (const link of document.querySelectorAll("nav [aria-current]")) {
-  link.parentElement.scrollLeft = link.offsetLeft - link.parentElement.clientWidth / 2;
-}
-
 const root = document.getElementById("page");
 if (root) {
   const { default: show } = await import(`./pages/${given.page}.js`);

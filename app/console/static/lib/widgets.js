@@ -48,11 +48,15 @@ export const prose = (message) =>
   message.split(/`(feedline [^`]+)`/).map((piece, at) => (at % 2 ? h("code", piece) : piece));
 
 export function heading(title, about, ...actions) {
-  return h("header.heading", h("div", h("h1", title), h("p.muted", about)), actions);
+  return h("header.heading", h("div", h("h1", title), h("p.muted", about)), h("div.row", actions));
 }
 
 export function subheading(title, about, ...actions) {
-  return h("header.heading", h("div", h("h2.text", title), about && h("p.muted", about)), actions);
+  return h(
+    "header.heading",
+    h("div", h("h2.text", title), about && h("p.muted", about)),
+    h("div.row", actions),
+  );
 }
 
 export function empty(picture, title, advice, ...actions) {

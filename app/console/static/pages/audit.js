@@ -11,7 +11,7 @@ const current = h("div.stack");
 const report = loading(async () => {
   const job = await latestAudit({ status: "succeeded" });
   if (!job) return none();
-  const about = ["From ", time(job.finished_at), ". An audit only tags: it changes no text."];
+  const about = ["Audited ", time(job.finished_at), ". An audit only tags: it changes no text."];
   return [
     subheading("Audit report", about, freezeLink(job.result), auditButton("Audit again")),
     auditReport(job.result),

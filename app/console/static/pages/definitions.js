@@ -18,7 +18,7 @@ const pathOf = ({ key }) => `${DEFINITIONS}/${encodeURIComponent(key)}`;
 const createButton = () => button([icon("plus"), "New definition"], () => edit(), "primary writes");
 
 const COLUMNS = [
-  ["Title", (definition) => h("strong.text", definition.title), "whole"],
+  ["Title", (definition) => h("strong.text", definition.title), "whole lead"],
   ["Key", (definition) => h("code", definition.key)],
   ["Type", (definition) => TYPES[definition.type]],
   [

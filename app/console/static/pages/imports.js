@@ -24,7 +24,8 @@ export default async function show(root) {
     return fill(root, await importSetup(await get(`${P}/uploads/${Number(uploadId)}`)));
   const [job] = await Promise.all([jobId && get(`/api/v1/jobs/${Number(jobId)}`), uploads.load()]);
   if (job) watch(job);
-  await imports.load();
+  // The job may have ended since the heading was drawn.
+  await Promise.all([imports.load(), job && recount()]);
   fill(
     root,
     cards,
@@ -73,7 +74,7 @@ function drawImports(jobs) {
       job.result?.filename ?? `${jobTitle(job)} ${job.id}`,
     );
   const columns = [
-    ["File", (job) => [link(job), " ", job.result?.dry_run && badge("Dry run")], "whole"],
+    ["File", (job) => [link(job), " ", job.result?.dry_run && badge("Dry run")], "whole lead"],
     ["Status", statusBadge],
     ["Outcome", jobOutcome],
     ["When", (job) => time(job.created_at)],
@@ -102,7 +103,7 @@ async function drawUploads() {
       ),
     );
   const columns = [
-    ["File", (upload) => h("span.text", upload.filename ?? `Upload ${upload.id}`), "whole"],
+    ["File", (upload) => h("span.text", upload.filename ?? `Upload ${upload.id}`), "whole lead"],
     ["Size", (upload) => bytes(upload.size), "number"],
     ["When", (upload) => time(upload.created_at)],
     ["Actions", actions, "actions"],

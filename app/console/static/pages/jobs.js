@@ -26,7 +26,7 @@ const COLUMNS = [
       h("a.name.text", { href: `/jobs/${job.id}`, "data-key": job.id }, jobTitle(job)),
       h("div", h("small", about(job))),
     ],
-    "whole",
+    "whole lead",
   ],
   ["Status", statusBadge],
   ["Outcome", jobOutcome],

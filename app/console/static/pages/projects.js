@@ -3,7 +3,7 @@ import { fill, h, icon } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { dialog, field, input } from "../lib/forms.js";
 import { loading, pagedList } from "../lib/lists.js";
-import { datasetApi, datasetPage, given, projectApi } from "../lib/place.js";
+import { datasetApi, datasetPage, given, mayWrite, projectApi } from "../lib/place.js";
 import { badge, button, empty, heading, table, toast } from "../lib/widgets.js";
 import { originBadge } from "../parts/tags.js";
 
@@ -59,6 +59,12 @@ function newProjectButton(look = "") {
   return button([icon("plus"), "New project"], ask, `writes ${look}`);
 }
 
+function firstStep(slug, [first, ...others]) {
+  if (first.ready_count || first.archived_at || others.length || !mayWrite) return null;
+  const link = h("a", { href: datasetPage("imports", {}, slug, first.id) }, "Import a file");
+  return h("p.muted", link, " of questions and answers to give this project its first pairs.");
+}
+
 function projectSection(slug) {
   const section = loading(async () => {
     const { data, max_datasets } = await get(`${projectApi(slug)}/datasets`);
@@ -77,6 +83,7 @@ function projectSection(slug) {
       { "aria-label": slug },
       header,
       table(columns, data, "datasets"),
+      firstStep(slug, data),
     );
   });
 
@@ -121,7 +128,7 @@ function projectSection(slug) {
   const origin = ({ origin, label, count }) =>
     count > 0 && originBadge(origin, `${label} ${number(count)}`);
   const columns = [
-    ["Dataset", name, "whole"],
+    ["Dataset", name, "whole lead"],
     ["Pairs", (dataset) => number(dataset.ready_count), "number"],
     [
       "Origins",

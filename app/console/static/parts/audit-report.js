@@ -51,7 +51,7 @@ export function auditReport(result) {
 
 export function freezeLink({ flagged, tag_ids }) {
   const href = datasetPage("versions", { without: Object.values(tag_ids).join() });
-  return flagged > 0 && h("a.button.writes", { href }, "Freeze without these");
+  return flagged > 0 && h("a.button.writes", { href }, "Freeze without flagged pairs");
 }
 
 function findingCard(name, { pairs, findings, examples, tag_ids }) {
@@ -66,7 +66,11 @@ function findingCard(name, { pairs, findings, examples, tag_ids }) {
   const share = amount
     ? badge(`${number(amount)} · ${percent(amount / pairs)}`, "warn")
     : badge("None", "good");
-  const all = h("a", { href: datasetPage("pairs", { tag_id }) }, `See ${count(amount, "pair")}`);
+  const all = h(
+    "a.last",
+    { href: datasetPage("pairs", { tag_id }) },
+    `See ${count(amount, "pair")}`,
+  );
   return h(
     "section.card.stack",
     { "aria-label": title },

@@ -50,7 +50,7 @@ export function columnOptions({ columns, mapping }, options, change) {
     change({ negative: negatives.chosen().length ? negatives.chosen() : [""] });
   return [
     h(
-      "div.grid",
+      "div.grid.columns",
       column("anchor", "Anchor", "Choose…", "The query or question"),
       column("positive", "Positive", "Choose…", "The passage that answers it"),
       column("tags_column", "Tags column", "None", "Tags for each row"),
@@ -70,7 +70,7 @@ export function fileOptions(preview, options, change) {
       ...attributes,
     });
   return h(
-    "div.grid",
+    "div.grid.columns",
     field("Encoding", chooser("encoding", ENCODINGS, options.encoding, change)),
     field("Separator", chooser("delimiter", SEPARATORS, options.delimiter, change)),
     field(

@@ -17,7 +17,7 @@ export function textColumns(sought) {
   };
   return [
     ["Anchor", (pair) => cell(pair.anchor), "whole anchor"],
-    ["Positive", (pair) => cell(pair.positive), "whole"],
+    ["Positive", (pair) => cell(pair.positive), "whole broad"],
     ["Negative", (pair) => cell(pair.negative), "whole muted"],
   ];
 }

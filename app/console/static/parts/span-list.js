@@ -15,10 +15,10 @@ export function spanTable(spans, pageOf) {
     h("small", words(span.kind)),
   ];
   const columns = [
-    ["Span", name, "whole medium"],
+    ["Span", name, "whole lead slim"],
     ["Input", (span) => excerpt(gist(span.input)), "whole"],
     ["Output", (span) => excerpt(gist(span.output)), "whole muted"],
-    ["Feedback", feedback, "whole medium"],
+    ["Feedback", feedback, "whole broad"],
     ["When", (span) => time(span.created_at), "slim"],
   ];
   return table(columns, spans, "fixed");
@@ -26,7 +26,7 @@ export function spanTable(spans, pageOf) {
 
 function feedback({ annotations, evaluations }) {
   const chips = [
-    ...annotations.map(({ key, value }) => chip(`${key}: ${valueText(value)}`)),
+    ...[...Map.groupBy(annotations, ({ key }) => key)].map(keyChip),
     ...evaluations.map((one) =>
       chip(
         `${one.name}: ${valueText(one.effective_value)}`,
@@ -37,6 +37,12 @@ function feedback({ annotations, evaluations }) {
   const more = chips.length - MOST_CHIPS;
   return (
     chips.length > 0 && h("div.chips", chips.slice(0, MOST_CHIPS), more > 0 && badge(`+${more}`))
+  );
+}
+
+function keyChip([key, values]) {
+  return chip(
+    values.length > 1 ? `${key} ×${values.length}` : `${key}: ${valueText(values[0].value)}`,
   );
 }
 
