@@ -17,7 +17,7 @@ def change_pairs(run: JobRun) -> None:
         _fix_extent(run, change)
     up_to = run.job.params["up_to"]
     while run.checkpoint < up_to:
-        with run.runtime.db.read() as session:
+        with run.runtime.db.snapshot() as session:
             ids = bulk.next_ids(session, run.dataset_id, change, run.checkpoint, up_to)
         with run.step(ids[-1] if len(ids) == bulk.CHUNK_PAIRS else up_to) as step:
             dataset = step.session.get_one(Dataset, run.dataset_id)

@@ -16,6 +16,7 @@ from app.jobs.run import JobRun, Step
 from app.searches.promotion import Outcome, promote
 from app.searches.requests import BATCH_JOB, PROMOTION_JOB, Pinned
 from app.searches.schemas import PromotionItem
+from app.searches.storage import note_progress
 from tasks.registry import handles, handles_groups
 
 CHUNK_ROWS = 500
@@ -41,6 +42,7 @@ def promote_batch(run: JobRun) -> None:
             passed = chunk.sift(promote(step.session, dataset, items, run.runtime.limits))
             replayed = sum(promoted.replayed for promoted in passed)
             step.count(applied=len(passed) - replayed, replayed=replayed)
+            note_progress(step.session, step.job.counts["applied"], len(passed) - replayed)
 
 
 def _promote_in(session: Session, dataset: Dataset, steps: Sequence[Step], limits: Limits) -> None:

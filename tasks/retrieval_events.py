@@ -4,6 +4,7 @@ from app.jobs.chunks import read_chunks
 from app.jobs.run import JobRun
 from app.searches.schemas import EventIn
 from app.searches.service import EVENTS_JOB, record_events
+from app.searches.storage import note_progress
 from tasks.registry import handles
 
 CHUNK_ROWS = 1000
@@ -19,3 +20,4 @@ def record_batch(run: JobRun) -> None:
             )
             created = sum(recorded.created for recorded in passed)
             step.count(created=created, duplicates=len(passed) - created)
+            note_progress(step.session, step.job.counts["created"], created)

@@ -119,6 +119,34 @@ def _json_each(values: Sequence[Any]) -> FromClause:
     return func.json_each(orjson.dumps(values).decode()).table_valued(column("value"))
 
 
+def prefer_indexes(session: Session) -> None:
+    """Until the transaction ends, read in an index's order.
+
+    PostgreSQL takes a value that its statistics lack for a rare one, and would sort all its rows.
+    """
+    if not is_sqlite(session):
+        plans = "enable_seqscan", "enable_bitmapscan", "enable_sort", "jit"
+        switches = ", ".join(f"set_config('{plan}', 'off', true)" for plan in plans)
+        session.connection().exec_driver_sql(f"SELECT {switches}")
+
+
+def passes_milestone(size: int, added: int) -> bool:
+    """Whether a part of a table, such as a dataset's, has just outgrown the statistics."""
+    return any(size - added < milestone <= size for milestone in (4096, 32_768, 262_144))
+
+
+def refresh_statistics(session: Session, *models: type[Base]) -> None:
+    """PostgreSQL does it by itself only after a minute, and once a tenth of a table has changed.
+
+    Until then it takes a new dataset for an empty one, and reads all of it to find a few rows.
+    """
+    if not is_sqlite(session):
+        for table in (cast(Table, model.__table__) for model in models):
+            keys: list[Any] = [*table.indexes, *table.constraints]
+            names = sorted({field.name for key in keys for field in key.columns})
+            session.execute(text(f"ANALYZE (SKIP_LOCKED) {table.name} ({', '.join(names)})"))
+
+
 def contains(
     session: Session, field: QueryableAttribute[Any], choices: Sequence[str]
 ) -> ColumnElement[bool]:

@@ -47,18 +47,17 @@ def next_ids(
     session: Session, dataset_id: int, change: BulkChange, after: int, up_to: int
 ) -> Sequence[int]:
     """Ask outside a step: searching the texts for a rare word can take seconds."""
-    matches = matching(session, dataset_id, change.filter)
-    ids = matches.pairs.with_only_columns(matches.key).where(matches.key.between(after + 1, up_to))
-    return session.scalars(ids.order_by(matches.key).limit(CHUNK_PAIRS)).all()
+    return matching(session, dataset_id, change.filter).first(session, CHUNK_PAIRS, after, up_to)
 
 
 def apply(session: Session, dataset: Dataset, change: BulkChange, ids: Sequence[int]) -> Changed:
     """Change those of these pairs that still match."""
     _hold(session, dataset, change)
     matches = matching(session, dataset.id, change.filter)
-    fields = matches.pairs.with_only_columns(Pair.id, Pair.tag_ids, Pair.edited | Pair.saved)
-    these = fields.where(dialect.among(session, matches.key, ids)).order_by(matches.key)
-    pairs = session.connection().execute(these).all()
+    still = session.scalars(matches.ids.where(dialect.among(session, matches.key, ids))).all()
+    fields = select(Pair.id, Pair.tag_ids, Pair.edited | Pair.saved)
+    these = fields.where(Pair.dataset_id == dataset.id, dialect.among(session, Pair.id, still))
+    pairs = sorted(session.connection().execute(these))
     return (_delete if change.action == "delete" else _retag)(session, dataset.id, change, pairs)
 
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from sqlalchemy import bindparam, case, select
 from sqlalchemy.orm import Session
 
-from app.core.dialect import upsert
-from app.datasets.models import Facet, PairCount
+from app.core import dialect
+from app.datasets.models import Facet, Pair, PairCount, TaggedPair
 
+_A_TRICKLE = 100  # pairs at a time, which the database's own statistics keep up with
 _OF_FACET = select(PairCount.dataset_id, PairCount.value, PairCount.count).where(
     PairCount.dataset_id.in_(bindparam("datasets")), PairCount.facet == bindparam("facet")
 )
@@ -32,7 +33,7 @@ class Tally:
         changes = [self._change(*key) for key in self._gained.keys() | self._lost.keys()]
         if not changes:
             return
-        insert = upsert(session, PairCount)
+        insert = dialect.upsert(session, PairCount)
         old, new = PairCount, insert.excluded
         merged = {
             "count": old.count + new["count"],
@@ -42,6 +43,16 @@ class Tally:
         keys = ["dataset_id", "facet", "value"]
         merge = insert.on_conflict_do_update(index_elements=keys, set_=merged)
         session.connection().execute(merge, changes)
+        for facet, model in ((Facet.ORIGIN, Pair), (Facet.TAG, TaggedPair)):
+            if self._outgrew_statistics(session, facet):
+                dialect.refresh_statistics(session, model)
+
+    def _outgrew_statistics(self, session: Session, facet: Facet) -> bool:
+        gains = {str(value): len(ids) for (of, value), ids in self._gained.items() if of == facet}
+        if sum(gains.values()) < _A_TRICKLE:
+            return False
+        [sizes] = counts_of(session, facet, [self._dataset_id]).values()
+        return any(dialect.passes_milestone(sizes.get(v, 0), gain) for v, gain in gains.items())
 
     def _change(self, facet: Facet, value: object) -> dict[str, object]:
         gained, lost = self._gained[facet, value], self._lost[facet, value]

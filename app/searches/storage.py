@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 
 from app.core import dialect
 from app.core.errors import NotFound
-from app.searches.models import EventKey, RetrievalEvent, State
+from app.datasets.models import EventPair
+from app.searches.models import EventKey, Promotion, RetrievalEvent, State
 from app.searches.schemas import EventOut, Review, Search
 
 
@@ -85,3 +86,9 @@ def save_events(session: Session, dataset_id: int, events: Sequence[Event]) -> N
             event.id = key
         rows = ((dataset_id, *(getattr(event, name) for name in _COLUMNS)) for event in new)
         dialect.bulk_insert(session, RetrievalEvent, {"dataset_id": int} | _COLUMNS, rows)
+
+
+def note_progress(session: Session, done: int, added: int) -> None:
+    """A batch has stored `done` items, `added` of them in this transaction."""
+    if dialect.passes_milestone(done, added):
+        dialect.refresh_statistics(session, RetrievalEvent, Promotion, EventPair)
