@@ -2,7 +2,7 @@
 
 import { ApiError, get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { duration, number, secondsBetween, words } from "../lib/format.js";
+import { count, duration, secondsBetween, words } from "../lib/format.js";
 import { pause } from "../lib/lists.js";
 import { badge, toast } from "../lib/widgets.js";
 
@@ -17,6 +17,9 @@ export const jobTitle = (job) => job.result?.filename ?? words(job.kind);
 export const took = (job) =>
   job.finished_at && job.started_at && duration(secondsBetween(job.started_at, job.finished_at));
 
+/** From an entry of `counts`, whose name is a plural or a participle. */
+export const countText = ([name, amount]) => count(amount, name.replace(/s$/, ""), name);
+
 export function statusBadge(job) {
   return badge(
     WAITING[job.waiting_for] ?? words(job.status),
@@ -29,10 +32,7 @@ export function jobOutcome(job) {
     return h("progress", { value: job.progress.fraction, "aria-label": "Progress" });
   if (job.error) return h("span.muted.text.clamp", job.error.message);
   const counts = Object.entries(job.counts).filter(([, amount]) => amount);
-  return (
-    counts.length > 0 &&
-    h("span.muted", counts.map(([name, amount]) => `${number(amount)} ${name}`).join(" · "))
-  );
+  return counts.length > 0 && h("span.muted", counts.map(countText).join(" · "));
 }
 
 /** The job once it has ended. `onNews` gets each reading, and any outage of the server. */

@@ -6,7 +6,7 @@ import { count, number } from "../lib/format.js";
 import { checkboxes, confirmDanger, dialog } from "../lib/forms.js";
 import { D } from "../lib/place.js";
 import { button, iconButton, toast } from "../lib/widgets.js";
-import { finished } from "./job-status.js";
+import { countText, finished } from "./job-status.js";
 import { listTags, tagPicker } from "./tags.js";
 
 /** For one page of pairs. Gives the table's column of check boxes, and the bar. */
@@ -119,7 +119,7 @@ export function selection({ data: pairs, total_count }, filter, onChange) {
 }
 
 function report({ id, counts }) {
-  const told = Object.entries(counts).map(([name, amount]) => `${number(amount)} ${name}`);
+  const told = Object.entries(counts).map(countText);
   toast(`Job ${id} is done: ${told.join(", ")}.`, counts.rejected ? "warn" : "good");
 }
 
