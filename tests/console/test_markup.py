@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.console.browser import dataset_page
 from tests.support.api import ok
 
-MARKUP = "\"'><img class=x src=x onerror=alert(1)><script>alert(2)"
+MARKUP = "a\"'><img class=x src=x onerror=alert(1)><script>alert(2)"
 
 
 def expect_text(tab, within=None):
@@ -16,7 +16,7 @@ def expect_text(tab, within=None):
 def test_in_pairs_tags_file_names_searches_and_versions(tab, api):
     ok(api.put(api.dataset, json={"name": MARKUP}))
     content = f"anchor\tpositive\t{MARKUP}\n{MARKUP}\t{MARKUP}\t\n\t{MARKUP}\t\n"
-    options = {"filename": f"{MARKUP}.tsv", "quoting": "none", "tag": MARKUP}
+    options = {"filename": f"{MARKUP}.tsv", "tag": MARKUP}
     job = api.succeeded(api.send_file(content, **options))
     named = {"filename": options["filename"]}
     upload = ok(api.post(f"{api.project}/uploads", content=content, params=named))
