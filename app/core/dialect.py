@@ -159,20 +159,22 @@ def contains(
         rest = "".join(map(_glob_class, choices[1:]))
         return or_(*(field.bool_op("GLOB")(f"*{_glob_class(c)}{rest}*") for c in choices[0]))
     exact = "".join(f"[{cases}]" if cases[1:] else re.escape(cases) for cases in choices)
-    rough = "".join(map(_like_part, choices))
-    if not rough.strip("_"):
+    # A regular expression is slow, so it sees only the texts that have the longest plain part.
+    plain = max("".join(map(_lowered, choices)).split("\0"), key=len)
+    if len(plain) < 2:
         return field.regexp_match(exact)
-    return func.lower(field.collate("C")).like(f"%{rough}%") & field.regexp_match(exact)
+    return (func.strpos(func.lower(field.collate("C")), plain) > 0) & field.regexp_match(exact)
 
 
 def _glob_class(cases: str) -> str:
     return f"[{cases}]" if cases[1:] or cases in "*?[" else cases
 
 
-def _like_part(cases: str) -> str:
-    if cases[1:]:
-        return cases[0].lower() if cases.isascii() else "_"
-    return f"\\{cases}" if cases in "%_\\" else cases
+def _lowered(cases: str) -> str:
+    """The one character that lowering ASCII makes of all these, or else NUL."""
+    if cases.isascii():
+        return cases[0].lower()
+    return "\0" if cases[1:] else cases
 
 
 def reserve_ids(session: Session, counter: type[Base], count: int) -> Sequence[int]:
