@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -12,6 +13,7 @@ from pydantic_core import PydanticCustomError
 from app.core.errors import InvalidRequest
 
 MAX_CHARS = 3000
+MAX_OPTIONS = 1000
 
 ValueType = Literal["single_select", "multi_select", "range", "boolean", "text", "correction"]
 Value = bool | int | float | str | list[str]
@@ -31,7 +33,9 @@ def _distinct(options: list[str]) -> list[str]:
     return options
 
 
-Options = Annotated[list[Name], Field(min_length=1, max_length=1000), AfterValidator(_distinct)]
+Options = Annotated[
+    list[Name], Field(min_length=1, max_length=MAX_OPTIONS), AfterValidator(_distinct)
+]
 
 
 class InvalidValue(InvalidRequest):
@@ -48,6 +52,10 @@ class Rule:
     min: float = -math.inf
     max: float = math.inf
 
+    @cached_property
+    def option_set(self) -> frozenset[str]:
+        return frozenset(self.options)
+
     def check(self, value: Any) -> Value:
         """The value as it is stored and read back."""
         checked = _CHECKS[self.type](self, value)
@@ -57,7 +65,7 @@ class Rule:
 
     def allows_all_of(self, other: "Rule") -> bool:
         wider = self.min <= other.min and self.max >= other.max
-        return self.type == other.type and wider and set(self.options) >= set(other.options)
+        return self.type == other.type and wider and self.option_set >= other.option_set
 
     def _allowed(self) -> str:
         options = orjson.dumps(self.options).decode()
@@ -78,11 +86,18 @@ def plain_number(number: float) -> int | float:
 def _single(rule: Rule, value: Any) -> str | None:
     if type(value) is list and len(value) == 1:
         [value] = value
-    return value if type(value) is str and value in rule.options else None
+    return value if type(value) is str and value in rule.option_set else None
 
 
 def _multiple(rule: Rule, value: Any) -> list[str] | None:
-    if type(value) is list and value and all(option in rule.options for option in value):
+    if type(value) is not list or not value:
+        return None
+    if len(value) > MAX_OPTIONS:  # a queued request keeps its repeats, and workers load hundreds
+        raise InvalidValue(
+            f"The value for {rule.subject} has more than the limit of {MAX_OPTIONS:,} entries. "
+            "Give each option once."
+        )
+    if all(type(option) is str and option in rule.option_set for option in value):
         return list(dict.fromkeys(value))
     return None
 

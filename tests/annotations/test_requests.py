@@ -47,6 +47,14 @@ def test_a_value_outside_its_type_is_refused_with_what_is_allowed(api, span):
     assert api.everything("/api/v1/jobs") == []
 
 
+def test_repeated_options_count_once_up_to_a_limit(span):
+    ok(span.annotate(defects=["rude", "long"] * 500))
+    assert span.values() == {("defects", None): ["rude", "long"]}
+    response = span.annotate(defects=["rude"] * 1001)
+    assert refused(response) == INVALID
+    assert "limit of 1,000" in response.json()["message"]
+
+
 def test_a_bad_shape_is_refused(span):
     rating, parent = {"key": "rating", "value": 1}, {"parent_annotation_id": "p", "value": 1}
     for entries in (
@@ -122,6 +130,13 @@ def test_a_correction_has_its_evaluators_type_and_span(api, span):
     unknown = correction | {"parent_annotation_id": "nothing"}
     for response in (span.annotate(unknown), Span(api, "t", "other").send().annotate(correction)):
         assert refused(response) == (404, "parent_annotation_not_found")
+
+
+def test_another_owners_evaluation_cannot_be_corrected_from_a_span_with_its_ids(stack, span):
+    correction = {"parent_annotation_id": ok(span.evaluate())["id"], "value": True}
+    twin = Span(stack.client()).send()
+    ok(twin.evaluate())
+    assert refused(twin.annotate(correction)) == (404, "parent_annotation_not_found")
 
 
 def test_an_unknown_span_is_refused_unless_the_client_is_lenient(api, span):
