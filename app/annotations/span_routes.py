@@ -55,7 +55,8 @@ def export_spans(db: Database, caller: Caller, limits: Limits) -> Response:
     export = otlp.read_export(read_body(limits), request.mimetype, caller.owner_id, limits)
     with db.write() as session:
         spans.receive(session, caller.owner_id, export.spans)
-    export.problems += events.record(db, caller.owner_id, export.retrievals, limits)
+    for problem in events.record(db, caller.owner_id, export.retrievals, limits):
+        export.note(problem)
     return Response(export.answer(), content_type=export.media_type)
 
 

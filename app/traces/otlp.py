@@ -39,15 +39,22 @@ class Export:
     spans: list[NewSpan] = field(default_factory=list)
     retrievals: list[Retrieval] = field(default_factory=list)
     rejected: int = 0
-    problems: list[str] = field(default_factory=list)
+    _problems: list[str] = field(default_factory=list)
+    _untold: int = 0
+
+    def note(self, problem: str) -> None:
+        """Only the first few are kept: a span can be two bytes long, so there may be millions."""
+        if len(self._problems) < MAX_PROBLEMS:
+            self._problems.append(problem)
+        else:
+            self._untold += 1
 
     def answer(self) -> bytes:
         response = ExportTraceServiceResponse()
-        if self.problems:
-            told, more = self.problems[:MAX_PROBLEMS], len(self.problems) - MAX_PROBLEMS
-            told += [f"There are {more:,} more problems."] if more > 0 else []
+        if self._problems:
+            more = [f"There are {self._untold:,} more problems."] if self._untold else []
             response.partial_success.rejected_spans = self.rejected
-            response.partial_success.error_message = " ".join(told)
+            response.partial_success.error_message = " ".join(self._problems + more)
         if self.media_type == JSON:
             return orjson.dumps(json_format.MessageToDict(response))
         return bytes(response.SerializeToString())
@@ -74,7 +81,7 @@ def _add(export: Export, owner_id: int, sent: Span, resource: bytes, project: An
     trace_id, span_id = sent.trace_id.hex(), sent.span_id.hex()
     if (len(trace_id), len(span_id)) != (32, 16):
         export.rejected += 1
-        export.problems.append(
+        export.note(
             f"The span {sent.name[:50]!r} was not stored: it needs a trace id of 16 bytes "
             "and a span id of 8, which JSON gives as 32 and 16 hex digits."
         )

@@ -1,13 +1,16 @@
 import gzip
 import json
+import tracemalloc
 
 import pytest
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-from app.traces import conventions
+from app.core.settings import MIB, Limits
+from app.traces import conventions, otlp
 from tests.support.api import ok, refused
 from tests.support.feedback import Span, define, item, listed, send_batch
 
@@ -74,6 +77,17 @@ def test_a_span_with_bad_ids_is_reported_and_the_rest_are_stored(api):
     partial = ok(api.post("/v1/traces", json=sent), 200)["partialSuccess"]
     assert (partial["rejectedSpans"], "'base64'" in partial["errorMessage"]) == ("1", True)
     assert len(api.everything("/api/v1/spans")) == 1
+
+
+def test_spans_with_bad_ids_are_counted_and_take_no_memory():
+    spans = [{"scope_spans": [{"spans": [{}] * 20_000}]}]
+    body = ExportTraceServiceRequest(resource_spans=spans).SerializeToString()
+    tracemalloc.start()
+    read = otlp.read_export(body, otlp.PROTOBUF, 1, Limits())
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert read.answer().endswith(b"There are 19,995 more problems.")
+    assert (read.rejected, held < MIB) == (20_000, True)
 
 
 def test_a_body_that_is_no_export_is_refused(api):
