@@ -41,29 +41,33 @@ def reference_pairs(db: Database, owner_id: int) -> Iterator[bytes]:
     with db.read() as session:
         defined = definitions.list_definitions(session, owner_id)
     for key in (definition.key for definition in defined if definition.type == "correction"):
-        spell = select(Annotation).where(*_filters(owner_id, AnnotationQuery(key=key)))
-        spell, last = spell.order_by(*_ORDER).limit(PAIRS_PER_READ), (-1, 0)
-        while True:
-            with db.read() as session:
-                corrections = session.scalars(spell.where(tuple_(*_ORDER) > last)).all()
-                lines = _pair_lines(session, corrections)
-            if not corrections:
-                break
-            yield lines
-            last = corrections[-1].occurred_at, corrections[-1].id
+        for corrections in _in_spells(db, owner_id, key):
+            yield from _pair_lines(db, corrections)
 
 
-def _pair_lines(session: Session, corrections: Sequence[Annotation]) -> bytes:
-    """A correction whose span has not arrived has nothing to pair with."""
+def _in_spells(db: Database, owner_id: int, key: str) -> Iterator[Sequence[Annotation]]:
+    spell = select(Annotation).where(*_filters(owner_id, AnnotationQuery(key=key)))
+    spell, last = spell.order_by(*_ORDER).limit(PAIRS_PER_READ), (-1, 0)
+    while True:
+        with db.read() as session:
+            found = session.scalars(spell.where(tuple_(*_ORDER) > last)).all()
+        if not found:
+            return
+        yield found
+        last = found[-1].occurred_at, found[-1].id
+
+
+def _pair_lines(db: Database, corrections: Sequence[Annotation]) -> Iterator[bytes]:
+    """One by one, since each repeats its span. A span that has not arrived gives none."""
     span_keys = [slots.span_of(correction.slot) for correction in corrections]
     wanted = select(Span.key, Span.input, Span.output)
-    found = session.execute(wanted.where(dialect.among(session, Span.key, span_keys)))
-    spans = {span.key: span for span in found}
-    return "".join(
-        f'{{"input":{span.input},"original":{span.output},"corrected":{correction.value}}}\n'
-        for correction, key in zip(corrections, span_keys, strict=True)
-        if (span := spans.get(key))
-    ).encode()
+    with db.read() as session:
+        found = session.execute(wanted.where(dialect.among(session, Span.key, span_keys)))
+        spans = {span.key: span for span in found}
+    for correction, key in zip(corrections, span_keys, strict=True):
+        if span := spans.get(key):
+            fields = f'"input":{span.input},"original":{span.output},"corrected":{correction.value}'
+            yield f"{{{fields}}}\n".encode()
 
 
 def _filters(owner_id: int, query: AnnotationQuery) -> list[ColumnElement[bool]]:

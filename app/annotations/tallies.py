@@ -1,5 +1,6 @@
 """Keeping the counts that the list and the summary show."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -8,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.annotations.models import Annotation, Definition, Tally
-from app.core.dialect import upsert
+from app.core.dialect import among, upsert
 from app.traces.instants import DAY
 from app.traces.values import plain_number
 
@@ -28,8 +29,7 @@ def update(
     changes.subtract(_alike(removed))
     if not any(changes.values()):
         return
-    of_owner = select(Definition.key, Definition.type).filter_by(owner_id=owner_id)
-    types = dict(session.connection().execute(of_owner).all())
+    types = _types(session, owner_id, {key for key, *_ in changes})
     counts: Counter[tuple[str, str, int]] = Counter()
     pending: Counter[tuple[str, str, int]] = Counter()
     for (key, value, day, waits), change in changes.items():
@@ -54,6 +54,12 @@ def update(
     session.connection().execute(adding, rows)
 
 
+def _types(session: Session, owner_id: int, keys: set[str]) -> dict[str, str]:
+    of_owner = select(Definition.key, Definition.type).filter_by(owner_id=owner_id)
+    these = of_owner.where(among(session, Definition.key, list(keys)))
+    return dict(session.connection().execute(these).all())
+
+
 def _alike(annotations: Iterable[Counted]) -> Counter[tuple[str, str | bytes, int, bool]]:
     return Counter(
         (key or CORRECTIONS, value, occurred_at // DAY, bool(waits))
@@ -69,6 +75,7 @@ def _shown_as(kind: str | None, stored: str | bytes) -> Iterator[str]:
         return
     value = orjson.loads(stored)
     if kind == "range":
-        value = plain_number(round(float(f"{value:.4g}"), 2))
+        rounded = round(float(f"{value:.4g}"), 2)  # the very largest floats round to infinity
+        value = plain_number(rounded) if math.isfinite(rounded) else value
     for one in value if kind == "multi_select" else [value]:
         yield orjson.dumps(one).decode()

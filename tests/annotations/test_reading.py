@@ -1,7 +1,10 @@
 """The list, the summary and reference pairs."""
 
 import json
+import sys
 
+from app.accounts.service import find_caller
+from app.annotations.listing import reference_pairs
 from tests.support.api import ok
 from tests.support.feedback import Span, define, item, listed, send_batch
 
@@ -63,6 +66,14 @@ def test_the_summary_keeps_whole_numbers_exact_and_rounds_fine_scores(api):
     assert counts(ok(api.get(SUMMARY))["keys"][0]) == {0.12: 2, 1234: 1, 1235: 1}
 
 
+def test_the_summary_shows_the_largest_number_that_a_range_allows(api):
+    most = sys.float_info.max
+    definition = {"key": "score", "title": "Score", "type": "range", "min": 0, "max": most}
+    ok(api.post("/api/v1/annotation-definitions", json=definition))
+    send_batch(api, [item(value, span_id=str(value), key="score") for value in (1, most)])
+    assert counts(ok(api.get(SUMMARY))["keys"][0]) == {1: 1, most: 1}
+
+
 def test_the_summary_tells_how_often_each_evaluator_was_corrected(api):
     spans = [Span(api, "t", str(number)).send() for number in range(4)]
     parents = [ok(span.evaluate())["id"] for span in spans]
@@ -86,3 +97,13 @@ def test_each_correction_annotation_gives_a_reference_pair(api):
         {"input": {"q": "Capital?"}, "original": "Rio\n", "corrected": f"Brasília {n}"}
         for n in range(130)
     ]
+
+
+def test_many_corrections_of_a_long_span_are_not_held_together(api, stack):
+    define(api, "answer")
+    Span(api).send(input="x" * 100_000)
+    send_batch(api, [item("y", key="answer", identity_id=str(n)) for n in range(20)])
+    with stack.db.read() as session:
+        owner_id = find_caller(session, api.key).owner_id
+    pieces = list(reference_pairs(stack.db, owner_id))
+    assert [piece.count(b"\n") for piece in pieces] == [1] * 20
