@@ -1,9 +1,10 @@
 """The second phase: from the sketches to the pairs that each check finds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import select
 
 from app.audits.candidates import candidates
@@ -15,6 +16,7 @@ from app.datasets.models import Pair
 from app.jobs.run import JobRun
 
 LINKS_AT_ONCE = 250
+CHARS_AT_ONCE = 1_000_000  # split into words, a character can take 80 bytes
 
 
 class Found(NamedTuple):
@@ -66,8 +68,9 @@ def _false_negatives(sketches: Sketches) -> Found:
 def _near_duplicates(run: JobRun, sketches: Sketches) -> Found:
     older, newer = candidates(sketches, lambda f: run.report("matching", 0, None, 0.8 + f / 20))
     groups, total = Groups(len(sketches)), len(older)
-    for start in range(0, total, LINKS_AT_ONCE):
-        ones, others = (rows[start : start + LINKS_AT_ONCE].tolist() for rows in (older, newer))
+    chars = sketches["lengths"].sum(axis=1)
+    for start, end in stretches(chars[older] + chars[newer]):
+        ones, others = older[start:end].tolist(), newer[start:end].tolist()
         texts = _texts(run, sketches, ones + others)
         for one, other in zip(ones, others, strict=True):
             open_question = groups.newest(one) != groups.newest(other)
@@ -76,6 +79,16 @@ def _near_duplicates(run: JobRun, sketches: Sketches) -> Found:
                 groups.join(one, other)
             run.report("comparing", start, total, 0.85 + start / total / 10)
     return groups.all_but_newest()
+
+
+def stretches(chars: NDArray[np.uint64]) -> Iterator[tuple[int, int]]:
+    """Given the size of each link's texts, the start and end of each run to read together."""
+    start = 0
+    while start < len(chars):
+        fitting = np.count_nonzero(chars[start : start + LINKS_AT_ONCE].cumsum() <= CHARS_AT_ONCE)
+        end = start + max(int(fitting), 1)
+        yield start, end
+        start = end
 
 
 def _texts(run: JobRun, sketches: Sketches, rows: Sequence[int]) -> dict[int, Texts]:

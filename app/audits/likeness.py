@@ -53,8 +53,9 @@ def _same_question(one: Texts, other: Texts) -> bool:
     if first.letters == second.letters:
         return True
     changes = list(_changes(first, second))
-    other_subject = any(_names(passage, old) and _names(passage, new) for old, new in changes)
-    return _are_few(changes, first, second, ANCHOR_SHARE) and not other_subject
+    if not _are_few(changes, first, second, ANCHOR_SHARE):
+        return False
+    return not any(_names(passage, old) and _names(passage, new) for old, new in changes)
 
 
 def _same_passage(one: Text | None, other: Text | None) -> bool:

@@ -64,6 +64,13 @@ def test_a_large_group_keeps_only_its_newest(api):
     assert tagged(api, NEAR) == list(range(98))
 
 
+def test_long_pairs_are_compared_a_few_at_a_time_and_none_is_missed(api):
+    passages = [" ".join(f"{topic}{n}" for n in range(15_000)) for topic in "abcdef"]
+    add(api, [(ASK + mark, passage) for mark in ("", "?") for passage in passages])
+    audit(api)
+    assert tagged(api, NEAR) == list(range(6))
+
+
 def test_planted_faults_are_found(api):
     faults = Faults(4000, seed=2)
     add(api, faults.rows())
