@@ -13,7 +13,7 @@ def audit(run: JobRun) -> None:
 
     try:
         with run.step() as step:  # with no room for the tags, fail before the long part
-            tagging.hold_tags(step.session, run.dataset_id)
+            tagging.ensure_audit_tags(step.session, run.dataset_id)
         sketches = reading.read_sketches(run)
         found = checks.run_checks(run, sketches)
         no_room = tagging.apply_tags(run, sketches, found)
@@ -25,7 +25,7 @@ def audit(run: JobRun) -> None:
         raise
     with run.step() as step:
         reading.discard_parts(step.session, run)
-        tag_ids = tagging.hold_tags(step.session, run.dataset_id)
+        tag_ids = tagging.ensure_audit_tags(step.session, run.dataset_id)
         result = reporting.summarise(sketches, found, tag_ids, no_room)
         step.progress("tagging", result.pairs, result.pairs, 1)
         step.finish(result.model_dump(mode="json"))

@@ -22,7 +22,7 @@ class ParentNotFound(NotFound):
 
 
 class Write(NamedTuple):
-    """A row of `annotations`. Of two for one slot, the greater in its first three fields wins."""
+    """A row of `annotations`. Of two for one slot, the one with the greater `stamp` wins."""
 
     occurred_at: int
     job_id: int
@@ -37,6 +37,11 @@ class Write(NamedTuple):
     identity_id: str | None
     value: bytes | None  # JSON, or None to remove
     explanation: str | None
+
+    @property
+    def stamp(self) -> tuple[int, int, int]:
+        """These are its first fields, so writes sort by it."""
+        return self.occurred_at, self.job_id, self.position
 
 
 class Checker:

@@ -48,7 +48,7 @@ def clear(session: Session, owner_id: int, removal: Write) -> None:
     spans.lock_feedback(session, owner_id)
     if not _not_void(session, owner_id, [removal]):
         return
-    subject, stamp = slots.subject_of(removal.slot), removal[:3]
+    subject, stamp = slots.subject_of(removal.slot), removal.stamp
     values = dict(zip(_STAMP, stamp, strict=True))
     insert = dialect.upsert(session, Clearing).values(subject=subject, **values)
     is_later = tuple_(Clearing.occurred_at, Clearing.job_id, Clearing.position) < stamp
@@ -96,7 +96,7 @@ def _drop_cleared(session: Session, latest: dict[bytes, Write]) -> None:
     clearings = session.connection().execute(select(Clearing).where(of_subjects))
     cleared = {row.subject: row[1:] for row in clearings}
     for slot, subject in subjects.items():
-        if subject in cleared and latest[slot][:3] < cleared[subject]:
+        if subject in cleared and latest[slot].stamp < cleared[subject]:
             del latest[slot]
 
 
@@ -106,7 +106,7 @@ def _drop_outdated(session: Session, latest: dict[bytes, Write]) -> list[int]:
     stored = select(Annotation.id, Annotation.slot, *_STORED_STAMP).where(in_slots)
     replaced = []
     for row in session.connection().execute(stored).all():
-        if latest[row.slot][:3] > row[2:]:
+        if latest[row.slot].stamp > row[2:]:
             replaced.append(row.id)
         else:
             del latest[row.slot]

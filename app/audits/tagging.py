@@ -20,8 +20,11 @@ STEP_ROWS = 2000
 Flags = NDArray[np.bool_]  # a row for each pair, and a column for each finding
 
 
-def hold_tags(session: Session, dataset_id: int) -> list[int]:
-    """The id of each finding's tag. All are made, so that a script can always exclude them."""
+def ensure_audit_tags(session: Session, dataset_id: int) -> list[int]:
+    """The id of each finding's tag. It locks the dataset too.
+
+    All are made, so that a script can always exclude them.
+    """
     project_id = session.get_one(Dataset, dataset_id).project_id
     tag_ids = ensure_tags(session, project_id, [finding.value for finding in Finding])
     lock_open_dataset(session, dataset_id)
@@ -46,7 +49,7 @@ def apply_tags(run: JobRun, sketches: Sketches, found: dict[Finding, Found]) -> 
 
 def _present_flags(run: JobRun, sketches: Sketches) -> Flags:
     with run.step() as step:
-        tag_ids = hold_tags(step.session, run.dataset_id)
+        tag_ids = ensure_audit_tags(step.session, run.dataset_id)
     tagged = select(TaggedPair.pair_id).filter_by(dataset_id=run.dataset_id)
     with run.runtime.db.read() as session:
         of_tags = (session.connection().scalars(tagged.filter_by(tag_id=t)) for t in tag_ids)
@@ -55,7 +58,7 @@ def _present_flags(run: JobRun, sketches: Sketches) -> Flags:
 
 
 def _retag(step: Step, dataset_id: int, sketches: Sketches, wanted: Flags) -> list[int]:
-    audit_tags, ids = hold_tags(step.session, dataset_id), sketches["id"].tolist()
+    audit_tags, ids = ensure_audit_tags(step.session, dataset_id), sketches["id"].tolist()
     seen = dict(
         zip(ids, zip(sketches["digest"].tolist(), wanted.tolist(), strict=True), strict=True)
     )

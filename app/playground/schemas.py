@@ -2,14 +2,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from app.core.paging import Page
-from app.core.schemas import ErrorOut, Input, Output
+from app.core.paging import Page, PageQuery
+from app.core.schemas import ErrorOut, Output
 from app.jobs.schemas import WaitingFor
 
 MAX_RANK = 1000
 
 
-class SearchQuery(Input):
+class SearchQuery(PageQuery):
     q: str = Field(
         max_length=512,
         description="Plain words, with no operators. A passage needs any one of them.",
@@ -17,7 +17,6 @@ class SearchQuery(Input):
     cursor: Annotated[str, Field(pattern=r"^[0-9]{1,3}$")] | None = Field(
         None, description=f"The `next_cursor` of the page before. Pages end at rank {MAX_RANK}."
     )
-    limit: int = Field(25, ge=1, le=100)
 
 
 class PassageOut(Output):

@@ -6,6 +6,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 from app.core.dialect import Now
 from app.core.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column
 
+FILE_PREFIX = "versions"
+
 
 class Version(Base):
     """Its pairs are in one stored file, which `snapshot` describes."""
@@ -22,5 +24,5 @@ class Version(Base):
     profiles: Mapped[Json]
     sha256: Mapped[str]
     size: Mapped[int]  # of the pairs' lines, and so where the marks begin
-    file_key: Mapped[str] = file_column("versions")
+    file_key: Mapped[str] = file_column(FILE_PREFIX)
     created_at: Mapped[datetime] = mapped_column(default=Now())

@@ -6,8 +6,9 @@ from sqlalchemy.orm import Session
 from app.core.errors import NotFound
 from app.core.paging import CountedPage, Page, PageQuery, fetch_page
 from app.core.storage import Storage
-from app.datasets.models import Dataset, Tag
+from app.datasets.models import Dataset
 from app.datasets.service import lock_open_dataset
+from app.datasets.tags import hold_tags
 from app.jobs.models import Queue
 from app.jobs.submission import JobPlan
 from app.versions.models import Version
@@ -19,9 +20,7 @@ FREEZE_JOB = "freeze"
 
 
 def plan_freeze(session: Session, dataset: Dataset, asked: VersionIn) -> JobPlan:
-    known = session.scalars(select(Tag.id).where(Tag.project_id == dataset.project_id))
-    if unknown := {*asked.tag_ids, *asked.exclude_tag_ids}.difference(known):
-        raise NotFound(f"There is no tag {min(unknown)}. GET …/tags lists those of the project.")
+    hold_tags(session, dataset.project_id, asked.tag_ids + asked.exclude_tag_ids)
     return JobPlan(
         FREEZE_JOB,
         Queue.BULK,

@@ -14,9 +14,7 @@ from app.core.settings import MIB
 from app.core.storage import Storage
 from app.core.tables import Json
 from app.versions.marks import marking, yields
-from app.versions.models import Version
-
-PREFIX = "versions"
+from app.versions.models import FILE_PREFIX, Version
 
 Marked = tuple[Json, int]
 
@@ -43,7 +41,7 @@ def write_snapshot(
         yield bytes(marker.marks)
 
     with marking(version.eval_fraction) as marker:
-        version.file_key = storage.save(PREFIX, pieces()).key
+        version.file_key = storage.save(FILE_PREFIX, pieces()).key
     version.sha256 = digest.hexdigest()
     version.pair_count, version.profiles = len(marker.marks), yields(marker.marks)
 

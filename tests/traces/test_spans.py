@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.api import ok, refused
-from tests.support.feedback import Span, define, listed
+from tests.support.feedback import Span, define, item, listed, send_batch
 
 SPANS = "/api/v1/spans"
 ODD_IDS = ["a/b", "Ação 文", "x" * 256, "50%25?#", " padded ", "a//b", "annotation", "a\nb"]
@@ -91,6 +91,13 @@ def test_deleting_a_trace_removes_all_that_belongs_to_it_and_nothing_else(api):
     assert (span.send().values(), span.read()["evaluations"]) == ({}, [])
     ok(span.annotate(rating=3))
     assert span.values() == {("rating", None): 3}
+
+
+def test_deleting_a_trace_removes_annotations_that_wait_for_its_spans(api):
+    define(api, "rating")
+    send_batch(api, [item(4)])
+    ok(api.delete("/api/v1/traces/t"), 204)
+    assert (listed(api)["total_count"], Span(api).send().values()) == (0, {})
 
 
 def test_another_owner_sees_nothing_and_may_use_the_same_ids(api, stack):
