@@ -5,7 +5,7 @@ import typer
 from cli.client import Json, connect
 from cli.following import follow, report
 from cli.targets import DEFAULT_PROJECT, DatasetName, ProjectName, dataset_path
-from cli.terminal import AsJson, say, say_table, tell
+from cli.terminal import AsJson, counted, say, say_table, tell
 
 
 def audit(
@@ -44,6 +44,6 @@ def _tell_of_full_pairs(no_room: Json) -> None:
     if no_room["count"]:
         ids = ", ".join(map(str, no_room["example_ids"][:10]))
         tell(
-            f"Warning: {no_room['count']:,} pairs have no room for an audit tag, so --exclude-tag "
-            f"will miss them. Remove a tag from each and audit again. The first are: {ids}."
+            f"Warning: there is no room for an audit tag on {counted(no_room['count'], 'pairs')}, "
+            f"which --exclude-tag will miss. Remove a tag from each and audit again. See: {ids}."
         )

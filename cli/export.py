@@ -12,7 +12,7 @@ import typer
 from cli.client import Client, Json, connect
 from cli.following import follow, report
 from cli.targets import DEFAULT_PROJECT, DatasetName, ProjectName, dataset_path, tag_ids
-from cli.terminal import CommandFailed, say, say_json, tell
+from cli.terminal import CommandFailed, counted, say, say_json, tell
 
 Profile = Literal["pairs", "triplets", "flagembedding", "beir", "full"]
 Format = Literal["jsonl", "parquet", "csv"]
@@ -85,19 +85,20 @@ def _freeze(client: Client, dataset: str, asked: Json) -> int:
     job = follow(client, client.post(f"{dataset}/versions", asked))
     if job["status"] != "succeeded":
         raise typer.Exit(report(client, job, as_json=False))
-    tell(f"Froze {job['counts']['pairs']:,} pairs as version {job['result']['version_id']}.")
-    return int(job["result"]["version_id"])
+    version = int(job["result"]["version_id"])
+    tell(f"Froze {counted(job['counts']['pairs'], 'pairs')} as version {version}.")
+    return version
 
 
 def _summary(version: Json, profile: Profile, split: Split, file: Path | None) -> Iterator[str]:
     splits = version["profiles"][profile]
     rows, left_out = splits[split]["rows"], splits[split]["left_out"]
     where = f" to {file}" if file else ""
-    yield f"Wrote {rows:,} rows of version {version['id']} ({profile}, {split}){where}."
+    yield f"Wrote {counted(rows, 'rows')} of version {version['id']} ({profile}, {split}){where}."
     if left_out:
-        yield f"Left out {left_out:,} pairs: {_WHY_LEFT_OUT[profile]}."
+        yield f"Left out {counted(left_out, 'pairs')}: {_WHY_LEFT_OUT[profile]}."
     if split == "train" and (held_out := splits["eval"]["rows"]):
-        yield f"For the {held_out:,} held-out rows: --version {version['id']} --split eval"
+        yield f"For the {counted(held_out, 'held-out rows')}: --version {version['id']} --split eval"
 
 
 @contextmanager

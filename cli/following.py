@@ -2,19 +2,19 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import typer
 
 from cli.client import Client, Json
 from cli.flags import with_flags
-from cli.terminal import printable, say, say_json, tell
+from cli.terminal import counted, printable, say, say_json, tell
 
 FAILED, WITH_REJECTS, INTERRUPTED = 1, 3, 130
 FIRST_REJECTS = 5
 PATIENCE_SECONDS = 600
-LINE_SECONDS = 5
+STAGE_SECONDS, LINE_SECONDS = 1, 5
 
 Show = Callable[[str, float, str], None]  # the stage, the fraction done, and a note
 
@@ -27,7 +27,7 @@ _WAITING = {
 
 @contextmanager
 def progress_bar() -> Iterator[Show]:
-    """On standard error. Where that is no terminal, a line for each stage and every few seconds."""
+    """On standard error. Where that is no terminal, lines, and none for work that is quick."""
     if not sys.stderr.isatty():
         yield _progress_lines()
         return
@@ -88,7 +88,14 @@ def stage_of(job: Json) -> str:
 
 
 def counts_of(job: Json) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in job["counts"].items())
+    counts = job["counts"]
+    if job["status"] != "succeeded" and not any(counts.values()):
+        return ""
+    return in_words(counts)
+
+
+def in_words(counts: Mapping[str, int]) -> str:
+    return ", ".join(counted(count, name) for name, count in counts.items())
 
 
 def say_reject(reject: Json) -> None:
@@ -117,11 +124,11 @@ def _amount(job: Json) -> str:
 
 
 def _progress_lines() -> Show:
-    last_stage, last_time = "", 0.0
+    last_stage, last_time = "", time.monotonic()
 
     def show(stage: str, fraction: float, note: str) -> None:
         nonlocal last_stage, last_time
-        if stage != last_stage or time.monotonic() > last_time + LINE_SECONDS:
+        if time.monotonic() > last_time + (LINE_SECONDS if stage == last_stage else STAGE_SECONDS):
             tell(", ".join(filter(None, [stage, f"{fraction:.0%}", note])))
             last_stage, last_time = stage, time.monotonic()
 

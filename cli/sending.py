@@ -32,8 +32,7 @@ class LocalFile:
             def pieces() -> Iterator[bytes]:
                 sent = self.content.seek(0)
                 while sent < self.size:
-                    if self.size > PIECE:
-                        show(f"Sending {self.name}", sent / self.size, f"{sent / 1e6:,.0f} MB")
+                    show(f"Sending {self.name}", sent / self.size, f"{sent / 1e6:,.0f} MB")
                     if not (piece := self.content.read(min(PIECE, self.size - sent))):
                         raise CommandFailed("The file shrank while it was sent. Send it again.")
                     sent += len(piece)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import typer
 
 from cli.client import Client, Json
-from cli.following import FAILED, INTERRUPTED, WITH_REJECTS, counts_of, say_reject, stage_of
+from cli.following import FAILED, INTERRUPTED, WITH_REJECTS, in_words, say_reject, stage_of
 from cli.pipes import Lines, gather
 from cli.terminal import CommandFailed, say, say_json, tell
 
@@ -40,7 +40,7 @@ class Stream:
                 self._settle(leaving=0 if self.in_order else JOBS_AHEAD)
             self._settle(leaving=0)
         if not self.as_json:
-            say(f"Stream ended: {counts_of({'counts': self._counts or {'rows': 0}})}")
+            say(f"Stream ended: {in_words(self._counts or {'rows': 0})}")
         return FAILED if self._failed else WITH_REJECTS if self._counts["rejected"] else 0
 
     def _send(self, lines: Lines) -> None:

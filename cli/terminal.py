@@ -23,6 +23,11 @@ def printable(value: object) -> str:
     return _COMMANDS.sub(lambda found: ascii(found[0])[1:-1], str(value))
 
 
+def counted(count: int, what: str) -> str:
+    """`what` is a plural in -s, or a word like "created" that has none."""
+    return f"{count:,} {what.removesuffix('s') if count == 1 else what}"
+
+
 def say(line: str) -> None:
     print(printable(line), flush=True)
 

@@ -6,6 +6,7 @@ import httpx
 import psutil
 import pytest
 
+from app.jobs.models import Job
 from benchmarks import generator
 from tests.support.api import Api
 from tests.support.servers import eventually
@@ -34,11 +35,19 @@ def test_an_import_needs_no_server_and_leaves_none(new_stack):
 def test_ctrl_c_tells_how_to_pick_the_job_up_again(new_stack):
     stack = new_stack()
     generator.write_csv(stack.folder / "pairs.csv", generator.pairs(100_000, passage_chars=20))
+    stack.run("migrate")
+
+    def has_a_job():
+        with stack.db.read() as session:
+            return session.get(Job, 1)
+
     command = stack.start("import", "pairs.csv")
-    eventually(lambda: "Job 1" in stack.log.read_text())
-    command.send_signal(signal.SIGINT)
+    eventually(has_a_job)
+    with stack.db.write():  # holds the job up until it has taken long enough to be told of
+        eventually(lambda: "Job 1" in stack.log.read_text())
+        command.send_signal(signal.SIGINT)
+        eventually(lambda: "feedline jobs 1 --watch" in stack.log.read_text())
     assert command.wait() == 130
-    assert "feedline jobs 1 --watch" in stack.log.read_text()
     assert processes_in(stack.folder) == []
 
     resumed = stack.run("jobs", 1, "--watch", "--json")
