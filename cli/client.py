@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING, Any
 
+import typer
+
 from cli.local import local_server
 from cli.terminal import CommandFailed, tell
 
@@ -76,6 +78,10 @@ class Client:
                     f"Feedline does not answer at {self.address} ({error}). "
                     "Check FEEDLINE_URL, and that the server is running."
                 )
+            except UnicodeEncodeError:
+                raise typer.BadParameter(
+                    "an option is not UTF-8 text. Check the encoding of your terminal or script."
+                ) from None
             if time.monotonic() >= deadline:
                 raise failure
             if not pause:
@@ -127,6 +133,11 @@ def connect() -> Iterator[Client]:
         return
     if not key:
         raise CommandFailed("Set FEEDLINE_API_KEY too. `feedline keys create OWNER` makes a key.")
+    if not url.lower().startswith(("http://", "https://")) or url.rstrip("/").endswith("/api/v1"):
+        raise CommandFailed(
+            "FEEDLINE_URL starts with http:// or https://, and stops before /api/v1, "
+            "as in http://127.0.0.1:8000."
+        )
     with _http(url, key, trust_env=True) as http:
         yield Client(http, is_private=False)
 

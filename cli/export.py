@@ -19,6 +19,7 @@ Format = Literal["jsonl", "parquet", "csv"]
 Split = Literal["train", "eval", "all"]
 
 _SUFFIXES: dict[str, Format] = {".csv": "csv", ".parquet": "parquet"}
+_NOT_WRITTEN = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tsv", ".xls", ".xlsx", ".arrow")
 _WHY_LEFT_OUT = {
     "pairs": "the same anchor and positive again",
     "triplets": "no negative",
@@ -30,7 +31,7 @@ _WHY_LEFT_OUT = {
 def export(
     profile: Annotated[Profile, typer.Option(help="The shape of the rows.")],
     file: Annotated[
-        Path | None, typer.Argument(dir_okay=False, help="Else to standard output.")
+        Path | None, typer.Argument(metavar="FILE", dir_okay=False, help="Else to standard output.")
     ] = None,
     format: Annotated[Format | None, typer.Option(help="Else by FILE's suffix, or jsonl.")] = None,
     split: Annotated[Split | None, typer.Option(help="Else train; all for full and beir.")] = None,
@@ -53,7 +54,7 @@ def export(
 ) -> None:
     """Freeze a dataset as a new version, and download it."""
     file = None if file == Path("-") else file
-    format = format or _SUFFIXES.get(file.suffix.lower() if file else "", "jsonl")
+    format = format or _format_of(file.suffix.lower() if file else "", profile)
     split = split or ("all" if profile in ("full", "beir") else "train")
     if not file and (as_json or sys.stdout.isatty()):
         raise typer.BadParameter("Name a FILE to write to.")
@@ -61,6 +62,8 @@ def export(
         raise typer.BadParameter("The profile beir is always a zip of JSON Lines.")
     if version and (tag or exclude_tag or name or eval_fraction is not None):
         raise typer.BadParameter("A --version is frozen already: its tags, split and name are set.")
+    if split == "eval" and not (version or eval_fraction):
+        raise typer.BadParameter("For --split eval, give an --eval-fraction or a --version.")
     with _destination(file) as output, connect() as client:
         path = dataset_path(client, project, dataset)
         if version is None:
@@ -81,6 +84,15 @@ def export(
             (say if file else tell)(line)
 
 
+def _format_of(suffix: str, profile: Profile) -> Format:
+    if suffix in _NOT_WRITTEN and (suffix, profile) != (".zip", "beir"):
+        raise typer.BadParameter(
+            f"This export is no {suffix} file. End FILE in .jsonl, .parquet or .csv, or for beir "
+            "in .zip. To compress it, leave FILE out and pipe it."
+        )
+    return _SUFFIXES.get(suffix, "jsonl")
+
+
 def _freeze(client: Client, dataset: str, asked: Json) -> int:
     job = follow(client, client.post(f"{dataset}/versions", asked))
     if job["status"] != "succeeded":
@@ -98,7 +110,7 @@ def _summary(version: Json, profile: Profile, split: Split, file: Path | None) -
     if left_out:
         yield f"Left out {counted(left_out, 'pairs')}: {_WHY_LEFT_OUT[profile]}."
     if split == "train" and (held_out := splits["eval"]["rows"]):
-        yield f"For the {counted(held_out, 'held-out rows')}: --version {version['id']} --split eval"
+        yield f"Held out {counted(held_out, 'rows')}: --version {version['id']} --split eval"
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """`feedline jobs`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,9 +11,11 @@ from cli.terminal import AsJson, say_json, say_table, tell
 
 JOBS = "/api/v1/jobs"
 
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
 
 def jobs(
-    job_id: Annotated[int | None, typer.Argument(metavar="[ID]", min=1, help="One job.")] = None,
+    job_id: Annotated[int | None, typer.Argument(metavar="ID", min=1, help="One job.")] = None,
     watch: Annotated[
         bool, typer.Option("--watch", help="Follow it to its end; with no ID, all unfinished ones.")
     ] = False,
@@ -22,7 +24,7 @@ def jobs(
     rejects: Annotated[bool, typer.Option("--rejects", help="Print its rejects as CSV.")] = False,
     project: Annotated[str | None, typer.Option(help="List only this project's.")] = None,
     kind: Annotated[str | None, typer.Option(help="List only this kind.")] = None,
-    status: Annotated[str | None, typer.Option(help="List only those in this state.")] = None,
+    status: Annotated[Status | None, typer.Option(help="List only those in this state.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="List this many at most.")] = 25,
     as_json: AsJson = False,
 ) -> None:

@@ -11,6 +11,7 @@ feedline = typer.Typer(
     help="Take in training pairs, search reviews and annotations.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
@@ -38,7 +39,9 @@ def _show_version(asked: bool) -> None:
 
 @feedline.callback()
 def _options(
-    version: bool = typer.Option(False, "--version", callback=_show_version, help="Print it."),
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, help="Print the version."
+    ),
 ) -> None:
     pass
 

@@ -39,6 +39,8 @@ def pairs(
         names = {} if as_json else {t["id"]: t["name"] for t in client.get(f"{path}/tags")["data"]}
     if as_json:
         say_json(found[:limit])
+    elif not found:
+        tell("There are no such pairs. `feedline import FILE` adds some.")
     else:
         columns = ("id", "anchor", "positive", "negative", "origin", "tags")
         say_table(columns, (_row(pair, names) for pair in found[:limit]))

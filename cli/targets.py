@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import typer
 
-from cli.client import Client, Json
+from cli.client import Client, Json, Refused
 from cli.local import PROJECT
 from cli.terminal import CommandFailed, tell
 
@@ -45,7 +45,13 @@ def _project(client: Client, name: str, create: bool) -> Json:
             return project
     if not create:
         raise _unknown("project", name, [project["slug"] for project in known])
-    project = client.post("/api/v1/projects", {"slug": name})
+    try:
+        project = client.post("/api/v1/projects", {"slug": name})
+    except Refused as refusal:
+        if refusal.body["error"] != "invalid_request":
+            raise
+        rule = "name a new project with up to 64 of a-z, 0-9, - and _, such as help-centre"
+        raise typer.BadParameter(rule, param_hint="--project") from None
     tell(f"Made the project {name!r}.")
     return project
 

@@ -85,6 +85,7 @@ def test_nothing_outlives_a_serve_that_is_killed(new_stack):
         (["jobs"], {"url": "STACK"}, 1, "FEEDLINE_API_KEY"),
         (["jobs"], {"url": "STACK", "api_key": "k"}, 1, "does not answer at http://127.0.0.1"),
         (["jobs"], {"url": "127.0.0.1", "api_key": "k"}, 1, "FEEDLINE_URL"),
+        (["jobs"], {"url": "STACK/api/v1/", "api_key": "k"}, 1, "stops before /api/v1"),
         (["jobs", "--retry"], {}, 2, "ID"),
         (["serve"], {"max_upload_bytes": "lots"}, 1, "FEEDLINE_MAX_UPLOAD_BYTES"),
         (["serve"], {"database_url": "mysql://u:secret@127.0.0.1"}, 1, "FEEDLINE_DATABASE_URL"),
