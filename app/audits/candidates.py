@@ -20,13 +20,13 @@ _ROW_BITS = 32
 _ROW_MASK = (1 << _ROW_BITS) - 1
 
 
-def candidates(sketches: Sketches, report: Callable[[float], None]) -> tuple[Rows, Rows]:
-    """Older rows, in order, and a newer row to compare each with."""
+def candidates(sketches: Sketches, report: Callable[[int], None]) -> tuple[Rows, Rows]:
+    """Older rows, in order, and a newer row to compare each with. `report` is told each band."""
     bands = sketches["bands"]
     # An entry is the agreement above the partner's row, so a greater one is a better one.
     best_newer, best_older = np.zeros((2, len(sketches), PARTNERS), np.int64)
     for band in range(BANDS):
-        report(band / BANDS)
+        report(band)
         neighbours = _neighbours(bands, band)
         for start in range(0, neighbours.shape[1], _ROWS_AT_ONCE):
             one, other = neighbours[:, start : start + _ROWS_AT_ONCE]

@@ -9,8 +9,9 @@ from sqlalchemy import select
 
 from app.audits.candidates import candidates
 from app.audits.likeness import Text, Texts, near_duplicates
+from app.audits.phases import progress
 from app.audits.schemas import Finding
-from app.audits.sketches import Rows, Sketches
+from app.audits.sketches import BANDS, Rows, Sketches
 from app.core.dialect import among
 from app.datasets.models import Pair
 from app.jobs.run import JobRun
@@ -66,7 +67,7 @@ def _false_negatives(sketches: Sketches) -> Found:
 
 
 def _near_duplicates(run: JobRun, sketches: Sketches) -> Found:
-    older, newer = candidates(sketches, lambda f: run.report("matching", 0, None, 0.8 + f / 20))
+    older, newer = candidates(sketches, lambda n: run.report(*progress("matching", n, BANDS)))
     groups, total = Groups(len(sketches)), len(older)
     chars = sketches["lengths"].sum(axis=1)
     for start, end in stretches(chars[older] + chars[newer]):
@@ -77,7 +78,7 @@ def _near_duplicates(run: JobRun, sketches: Sketches) -> Found:
             still_there = one in texts and other in texts
             if open_question and still_there and near_duplicates(texts[one], texts[other]):
                 groups.join(one, other)
-            run.report("comparing", start, total, 0.85 + start / total / 10)
+            run.report(*progress("comparing", start, total))
     return groups.all_but_newest()
 
 

@@ -7,6 +7,7 @@ from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from app.audits.models import AuditPart
+from app.audits.phases import progress
 from app.audits.sketches import SKETCH, Sketches, sketch
 from app.datasets.counts import counts_of
 from app.datasets.models import Facet, Pair
@@ -14,7 +15,6 @@ from app.jobs.run import JobRun
 
 PAGE_ROWS = 250
 PART_SECONDS = 0.5
-SHARE = 0.8
 
 
 def read_sketches(run: JobRun) -> Sketches:
@@ -32,7 +32,7 @@ def read_sketches(run: JobRun) -> Sketches:
         with run.step(run.checkpoint + 1) as step:
             _store(step.session, run, part)
             step.count(pairs=done - step.job.counts["pairs"])
-            step.progress("reading", done, total, SHARE * done / total)
+            step.progress(*progress("reading", done, total))
     return _load(run, done)
 
 
@@ -76,5 +76,5 @@ def _load(run: JobRun, count: int) -> Sketches:
         part = np.frombuffer(stored, SKETCH)
         sketches[done : done + len(part)] = part
         done, last_id = done + len(part), int(part["id"][-1])
-        run.report("reading", count, count, SHARE)
+        run.report(*progress("reading", count, count))
     return sketches

@@ -6,6 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.audits.checks import Found
+from app.audits.phases import progress
 from app.audits.schemas import Finding
 from app.audits.sketches import Sketches, short_digest
 from app.core.dialect import among
@@ -42,8 +43,7 @@ def apply_tags(run: JobRun, sketches: Sketches, found: dict[Finding, Found]) -> 
         rows = changing[start : start + STEP_ROWS]
         with run.step(run.checkpoint + 1) as step:
             no_room += _retag(step, run.dataset_id, sketches[rows], wanted[rows])
-            done = start + len(rows)
-            step.progress("tagging", done, len(changing), 0.95 + done / len(changing) / 20)
+            step.progress(*progress("tagging", start + len(rows), len(changing)))
     return no_room
 
 
