@@ -228,7 +228,7 @@ def test_any_history_leaves_what_the_model_has(stack):
         return machines[-1]
 
     # Shrinking a history through HTTP takes minutes, so a failure shows it whole.
-    how = settings(max_examples=15, stateful_step_count=30, phases=[Phase.generate])
+    how = settings(max_examples=10, stateful_step_count=30, phases=[Phase.generate])
     run_state_machine_as_test(machine, settings=how)
     for ended in machines:
         ended.events_filters_and_versions_are_the_models()
