@@ -25,7 +25,10 @@ BatchFile = Annotated[
 ]
 
 # Gzip, UTF-16, or one JSON document: none can be cut at its line ends.
-_NOT_LINES = re.compile(rb'\x1f\x8b|\xff\xfe|\xfe\xff|(\xef\xbb\xbf)?\s*(\[|\{\s*("items"|\n))')
+# A log line that starts with "[info]" opens no array.
+_NOT_LINES = re.compile(
+    rb'\x1f\x8b|\xff\xfe|\xfe\xff|(\xef\xbb\xbf)?\s*(\[\s*(\{|\]|$)|\{\s*("items"|\n))'
+)
 
 
 @dataclass(frozen=True)
