@@ -11,7 +11,10 @@ from cli.terminal import AsJson, counted, say, say_table, tell
 def audit(
     project: ProjectName = DEFAULT_PROJECT, dataset: DatasetName = None, as_json: AsJson = False
 ) -> None:
-    """Tag near duplicates, false negatives and anchors that equal their positive."""
+    """Tag the pairs that are bad to train on.
+
+    They are near duplicates, false negatives, and anchors that equal their positive.
+    """
     with connect() as client:
         job = follow(client, client.post(f"{dataset_path(client, project, dataset)}/audits"))
         status = report(client, job, as_json=as_json)

@@ -118,6 +118,7 @@ def _destination(file: Path | None) -> Iterator[IO[bytes]]:
     """A file gets its name only when whole, so a broken download is never trained on."""
     if file is None:
         yield sys.stdout.buffer
+        sys.stdout.flush()  # a full disk is told of before the rows are said to be written
         return
     try:
         if file.exists() and not file.is_file():  # a pipe or a device, which must not be replaced

@@ -71,7 +71,10 @@ def import_files(
     filename: Annotated[str | None, _option("NAME", "Record this in place of the file's.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Import files of pairs: CSV, TSV, JSON Lines, JSON, Parquet or xlsx."""
+    """Import files of pairs.
+
+    Each is CSV, TSV, JSON Lines, JSON, Parquet or xlsx. The first four may be gzipped.
+    """
     if preview and dry_run:
         raise typer.BadParameter("give --preview or --dry-run, not both")
     options = {name: value for name, value in context.params.items() if name not in _OF_THE_COMMAND}

@@ -1,6 +1,8 @@
 """The `feedline` command. Its modules import the server's only once a command needs them."""
 
+import io
 import sys
+from contextlib import suppress
 
 import typer
 
@@ -47,8 +49,12 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding may lack a text's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         feedline(prog_name="feedline")
-    except CommandFailed as failure:
+    except (CommandFailed, OSError) as failure:
         tell(f"Error: {failure}")
+        with suppress(OSError):  # else Python tries a full disk again, and exits with 120
+            sys.stdout.close()
         sys.exit(1)
