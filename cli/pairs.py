@@ -40,7 +40,8 @@ def pairs(
     if as_json:
         say_json(found[:limit])
     elif not found:
-        tell("There are no such pairs. `feedline import FILE` adds some.")
+        empty = "The dataset has no pairs. `feedline import FILE` adds some."
+        tell("No pairs match." if any(filters.values()) else empty)
     else:
         columns = ("id", "anchor", "positive", "negative", "origin", "tags")
         say_table(columns, (_row(pair, names) for pair in found[:limit]))
