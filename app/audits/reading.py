@@ -42,7 +42,7 @@ def discard_parts(session: Session, run: JobRun) -> None:
 
 
 def _sketch_after(run: JobRun, last_id: int) -> Sketches:
-    fields = select(Pair.id, Pair.digest, Pair.anchor, Pair.positive, Pair.negative)
+    fields = select(Pair.id, Pair.key, Pair.anchor, Pair.positive, Pair.negative)
     page = fields.filter_by(dataset_id=run.dataset_id).order_by(Pair.id).limit(PAGE_ROWS)
     pages, deadline = [np.zeros(0, SKETCH)], time.monotonic() + PART_SECONDS
     with run.runtime.db.read() as session:

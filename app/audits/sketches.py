@@ -18,7 +18,7 @@ ANCHOR, POSITIVE, NEGATIVE = slice(0, 1), slice(1, 3), slice(3, 4)
 SKETCH = np.dtype(
     [
         ("id", "<i8"),
-        ("digest", "<u8"),  # the start of the pair's own, to notice an edit
+        ("digest", "<u8"),  # a part of the pair's own, to notice an edit
         ("with_positive", "<u8"),  # a hash of the anchor and the positive
         ("with_negative", "<u8"),  # the same hash of the anchor and the negative
         ("echoes", "?"),  # the anchor equals the positive
@@ -36,16 +36,16 @@ _KEPT = np.ones(0x110000, bool)
 _KEPT[list(SEPARATORS)] = False
 
 
-def short_digest(digest: bytes) -> int:
-    return int.from_bytes(digest[:8])
+def short_digest(pair_key: bytes) -> int:
+    return int.from_bytes(pair_key[-8:])
 
 
 def sketch(pairs: Sequence[Sequence[Any]]) -> Sketches:
     """Each pair is its id, digest, anchor, positive and negative."""
-    ids, digests, *texts = zip(*pairs, strict=True)
+    ids, keys, *texts = zip(*pairs, strict=True)
     anchors, positives, negatives = ([_plain(text or "") for text in role] for role in texts)
     found = np.zeros(len(pairs), SKETCH)
-    found["id"], found["digest"] = ids, [short_digest(digest) for digest in digests]
+    found["id"], found["digest"] = ids, [short_digest(key) for key in keys]
     found["with_positive"] = _hashes(anchors, positives)
     found["with_negative"] = _hashes(anchors, negatives)
     found["echoes"] = [one == other for one, other in zip(anchors, positives, strict=True)]

@@ -62,12 +62,12 @@ def _retag(step: Step, dataset_id: int, sketches: Sketches, wanted: Flags) -> li
     seen = dict(
         zip(ids, zip(sketches["digest"].tolist(), wanted.tolist(), strict=True), strict=True)
     )
-    pairs = select(Pair.id, Pair.digest, Pair.tag_ids).filter_by(dataset_id=dataset_id)
+    pairs = select(Pair.id, Pair.key, Pair.tag_ids).filter_by(dataset_id=dataset_id)
     pairs = pairs.where(among(step.session, Pair.id, ids))
     changes, no_room = [], []
-    for pair_id, digest, old in step.session.connection().execute(pairs).all():
+    for pair_id, key, old in step.session.connection().execute(pairs).all():
         digest_seen, flags = seen[pair_id]
-        if short_digest(digest) != digest_seen:  # edited since, so the findings are not about it
+        if short_digest(key) != digest_seen:  # edited since, so the findings are not about it
             continue
         due = [tag for tag, flag in zip(audit_tags, flags, strict=True) if flag]
         new = [tag for tag in old if tag in due or tag not in audit_tags]

@@ -95,5 +95,6 @@ class Database:
             return connection
         options = {**_TIMEOUTS, **options, "application_name": process_name()}
         connection = driver.connect(*args, **options, autocommit=True, client_encoding="utf8")
-        connection.execute(f"SET idle_in_transaction_session_timeout = {self._idle_ms}")
+        idle = f"idle_in_transaction_session_timeout = {self._idle_ms}"
+        connection.execute(";".join(f"SET {one}" for one in (idle, *dialect.POSTGRESQL_SETTINGS)))
         return connection

@@ -39,6 +39,8 @@ SQLITE_PRAGMAS = (
     "foreign_keys = ON",
     "journal_size_limit = 134217728",
 )
+# A plan is kept for a prepared statement, and one made while its table was small would scan it.
+POSTGRESQL_SETTINGS = ("enable_seqscan = off", "jit = off")
 BEGIN_WRITE = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "BEGIN"}
 BEGIN_SNAPSHOT = {
     "sqlite": "BEGIN",
@@ -125,7 +127,7 @@ def prefer_indexes(session: Session) -> None:
     PostgreSQL takes a value that its statistics lack for a rare one, and would sort all its rows.
     """
     if not is_sqlite(session):
-        plans = "enable_seqscan", "enable_bitmapscan", "enable_sort", "jit"
+        plans = "enable_bitmapscan", "enable_sort"
         switches = ", ".join(f"set_config('{plan}', 'off', true)" for plan in plans)
         session.connection().exec_driver_sql(f"SELECT {switches}")
 
@@ -141,6 +143,7 @@ def refresh_statistics(session: Session, *models: type[Base]) -> None:
     Until then it takes a new dataset for an empty one, and reads all of it to find a few rows.
     """
     if not is_sqlite(session):
+        session.execute(text("SET LOCAL default_statistics_target = 10"))  # samples 3,000 rows
         for table in (cast(Table, model.__table__) for model in models):
             keys: list[Any] = [*table.indexes, *table.constraints]
             names = sorted({field.name for key in keys for field in key.columns})

@@ -74,13 +74,14 @@ class Pair(Base):
 
     __tablename__ = "pairs"
     __table_args__ = (
-        UniqueConstraint("dataset_id", "digest"),
         Index("ix_pairs_not_imported", "dataset_id", "origin", "id", **where("import_id IS NULL")),
     )
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)
     id: Mapped[int] = mapped_column(primary_key=True)
-    digest: Mapped[bytes]
+    # The dataset's id, then the texts' digest. As two columns they would let PostgreSQL read a
+    # whole dataset to find a few digests, whenever its statistics take the dataset for small.
+    key: Mapped[bytes] = mapped_column(unique=True)
     origin: Mapped[str]
     import_id: Mapped[int | None]
     tag_ids: Mapped[TagIds] = mapped_column(JoinedIds)

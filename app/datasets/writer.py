@@ -23,7 +23,7 @@ _COLUMNS: dict[str, type] = {
     "origin": str,
     "import_id": int,
     "tag_ids": str,
-    "digest": bytes,
+    "key": bytes,
     "anchor": bytes,
     "positive": bytes,
     "negative": bytes,
@@ -81,11 +81,11 @@ def write_pairs(
 def find_pairs(
     session: Session, dataset_id: int, digests: Sequence[bytes]
 ) -> dict[bytes, StoredPair]:
-    fields = select(Pair.digest, Pair.id, Pair.tag_ids, Pair.import_id, Pair.tagged_by_import)
-    known = fields.where(
-        Pair.dataset_id == dataset_id, dialect.among(session, Pair.digest, digests)
-    )
-    return {row[0]: StoredPair._make(row[1:]) for row in session.connection().execute(known)}
+    prefix = _key_prefix(dataset_id)
+    fields = select(Pair.key, Pair.id, Pair.tag_ids, Pair.import_id, Pair.tagged_by_import)
+    known = fields.where(dialect.among(session, Pair.key, [prefix + one for one in digests]))
+    rows = session.connection().execute(known)
+    return {row[0].removeprefix(prefix): StoredPair._make(row[1:]) for row in rows}
 
 
 def retag(
@@ -107,10 +107,10 @@ def edit_pair(session: Session, pair: Pair, texts: Texts, tags: TagIds) -> None:
     """One revision for whatever differs. The caller has locked the dataset, and reloads `pair`."""
     retag(session, pair.dataset_id, [Retag(pair.id, pair.tag_ids, tags)])
     digest, anchor, positive, negative = texts
-    if digest != pair.digest:
+    if (key := _key_prefix(pair.dataset_id) + digest) != pair.key:
         note_change(session, pair.dataset_id, [pair.id])
         edit = update(Pair).filter_by(dataset_id=pair.dataset_id, id=pair.id)
-        edit = edit.values(digest=digest, edited=True, revision=pair.revision + 1)
+        edit = edit.values(key=key, edited=True, revision=pair.revision + 1)
         edit = edit.values(anchor=anchor.decode(), positive=positive.decode())
         session.connection().execute(edit.values(negative=negative and negative.decode()))
 
@@ -137,15 +137,15 @@ def _insert(
 ) -> Sequence[int]:
     if not rows:
         return ()
-    ids, joined, name = (
-        dialect.reserve_ids(session, PairId, len(rows)),
-        cache(join_ids),
-        str(origin),
-    )
+    ids = dialect.reserve_ids(session, PairId, len(rows))
+    joined, name, prefix = cache(join_ids), str(origin), _key_prefix(dataset_id)
     alike: dict[tuple[TagIds, TagIds], list[int]] = defaultdict(list)
     values = []
-    for pair_id, (texts, tags) in zip(ids, rows, strict=True):
-        values.append((dataset_id, pair_id, name, import_id, joined(tags), *texts))
+    for pair_id, ((digest, anchor, positive, negative), tags) in zip(ids, rows, strict=True):
+        key, tag_ids = prefix + digest, joined(tags)
+        values.append(
+            (dataset_id, pair_id, name, import_id, tag_ids, key, anchor, positive, negative)
+        )
         alike[(), tags].append(pair_id)
     dialect.bulk_insert(session, Pair, _COLUMNS, values)
     tally = Tally(dataset_id)
@@ -177,6 +177,10 @@ def _index_tags(
         session.connection().execute(of_tag.where(dialect.among(session, TaggedPair.pair_id, ids)))
         tally.lose(Facet.TAG, tag_id, ids)
     tally.save(session)
+
+
+def _key_prefix(dataset_id: int) -> bytes:
+    return dataset_id.to_bytes(4)
 
 
 def _these(session: Session, dataset_id: int, ids: Sequence[int]) -> ColumnElement[bool]:

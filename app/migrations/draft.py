@@ -13,7 +13,8 @@ from sqlalchemy import TypeDecorator
 from app.core.database import Database
 from app.core.settings import Settings
 from app.core.tables import Base, load_models
-from app.migrations.schema import alembic_config, upgrade
+from app.migrations.running import alembic_config, upgrade
+from app.migrations.schema import VERSIONS
 
 
 def draft(revision: str) -> Path:
@@ -22,13 +23,10 @@ def draft(revision: str) -> Path:
         db = Database(Settings(home=Path(home), database_url=None))
         with db.write() as session:
             upgrade(session)
-            config = alembic_config(
-                connection=session.connection(), target_metadata=Base.metadata, render_item=_render
-            )
+            config = alembic_config(session, target_metadata=Base.metadata, render_item=_render)
             config.set_main_option("file_template", "%%(rev)s")
-            head = "0001" if revision != "0001" else "base"
-            command.revision(config, revision, True, head=head, splice=True, rev_id=revision)
-    path = Path(__file__).with_name("versions") / f"{revision}.py"
+            command.revision(config, revision, autogenerate=True, rev_id=revision)
+    path = VERSIONS / f"{revision}.py"
     path.write_text(re.sub(r" *# ###.*\n", "", path.read_text()))
     subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", path], check=True)
     return path

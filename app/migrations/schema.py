@@ -2,13 +2,8 @@
 
 import secrets
 from pathlib import Path
-from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import select
+from sqlalchemy import inspect, select, text
 from sqlalchemy.orm import Session
 
 from app.core import dialect
@@ -16,7 +11,7 @@ from app.core.database import Database
 from app.core.errors import Conflict
 from app.core.models import Install
 
-_FOLDER = Path(__file__).parent
+VERSIONS = Path(__file__).with_name("versions")  # each is named for its revision, and they sort
 
 
 class WrongSchema(Conflict):
@@ -25,24 +20,16 @@ class WrongSchema(Conflict):
     code = "wrong_schema"
 
 
-def alembic_config(**context_options: Any) -> Config:
-    config = Config(attributes=context_options)
-    config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
-    return config
-
-
 def migrate(db: Database) -> None:
     """In one transaction. Any number of processes may ask at once."""
     with db.write() as session:
         dialect.lock_for_migration(session)
-        upgrade(session)
+        if not _is_current(session):
+            from app.migrations.running import upgrade  # Alembic would slow every start
+
+            upgrade(session)
         if session.scalar(select(Install)) is None:
             session.add(Install(name=secrets.token_hex(4)))
-
-
-def upgrade(session: Session) -> None:
-    if not _is_current(session):
-        command.upgrade(alembic_config(connection=session.connection()), "heads")
 
 
 def require_current(db: Database) -> None:
@@ -55,11 +42,13 @@ def require_current(db: Database) -> None:
 
 
 def _is_current(session: Session) -> bool:
-    scripts = ScriptDirectory(_FOLDER)
-    stored = set(MigrationContext.configure(session.connection()).get_current_heads())
-    if not stored <= {script.revision for script in scripts.walk_revisions()}:
+    if not inspect(session.connection()).has_table("alembic_version"):
+        return False
+    known = {path.stem for path in VERSIONS.glob("*.py")}
+    stored = set(session.scalars(text("SELECT version_num FROM alembic_version")))
+    if not stored <= known:
         raise WrongSchema(
             "The database's schema is newer than this Feedline's. "
             "Upgrade Feedline, or restore a backup from before the migration."
         )
-    return stored == set(scripts.get_heads())
+    return max(known) in stored
