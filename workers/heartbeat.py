@@ -1,5 +1,6 @@
 """Keeps a lease while its job is making progress."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -23,8 +24,8 @@ def heartbeat(
     def beat() -> None:
         while not ended.wait(settings.lease_seconds / 4):
             if time.monotonic() - last_active() > settings.stall_seconds:
-                log.error("job stalled; letting its lease run out", job_id=jobs[0].id)
-                return
+                log.error("job stalled; ending its process", job_id=jobs[0].id)
+                os._exit(1)  # nothing else frees the slot; Celery starts another child
             try:
                 with runtime.db.write() as session:
                     claims.renew(session, jobs, settings.lease_seconds)
