@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import secrets
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,10 +23,14 @@ _TIMEOUTS = {
     "tcp_user_timeout": 30_000,
 }
 
+# Host names may be alike, or differ only past the cut. Forked children share this.
+_FAMILY = secrets.token_hex(4)
+
 
 def process_name(pid: int | None = None) -> str:
-    """Names a process in job rows and to PostgreSQL, which keeps 63 characters of it."""
-    return f"feedline:{pid or os.getpid()}@{socket.gethostname()}"[:63]
+    """Names a process in job rows and to PostgreSQL, which keeps 63 ASCII characters of it."""
+    host = socket.gethostname().encode("ascii", "replace").decode()
+    return f"feedline:{pid or os.getpid()}@{host[:36]}/{_FAMILY}"
 
 
 class Database:
