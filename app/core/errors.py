@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from pydantic import ValidationError
 
 MAX_DETAILS = 20
+MAX_FAULTS_READ = 2000  # pydantic gives all of them or none, at about 1 KB each
 
 
 class FeedlineError(Exception):
@@ -35,6 +36,11 @@ class InvalidRequest(FeedlineError):
 
     @classmethod
     def from_validation(cls, error: ValidationError) -> "InvalidRequest":
+        if error.error_count() > MAX_FAULTS_READ:
+            return cls(
+                f"{error.error_count():,} fields are unknown, missing or wrong, which is too many "
+                "to list. Send a small part of this to see which."
+            )
         details = [
             {"field": ".".join(map(str, problem["loc"]))[:200], "message": problem["msg"]}
             for problem in error.errors(include_url=False, include_input=False)[:MAX_DETAILS]

@@ -43,3 +43,11 @@ def test_the_api_describes_itself_with_no_key_and_no_other_host(api):
     assert named <= document.json()["components"]["schemas"].keys()
     assets = re.findall(r'(?:src|href)="(?!data:)([^"]+)"', api.get("/docs").text)
     assert [(a[:6], api.get(a).status_code) for a in assets] == [("/docs/", 200)] * 3
+
+
+@pytest.mark.parametrize(("unknown", "listed"), [(2000, 20), (2001, 0)])
+def test_a_great_many_faults_are_only_counted(api, unknown, listed):
+    body = {"slug": "p"} | {f"key{n}": 0 for n in range(unknown)}
+    error = api.post("/api/v1/projects", json=body).json()
+    assert (error["error"], len(error["details"])) == ("invalid_request", listed)
+    assert error["message"].startswith("key0: " if listed else "2,001 fields")
