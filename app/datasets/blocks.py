@@ -22,7 +22,8 @@ class Moment(NamedTuple):
     last_change: int = 0
 
     def is_after(self, other: "Moment") -> bool:
-        return self.last_pair_id > other.last_pair_id or self.last_change > other.last_change
+        """Changes decide first, since deleting the newest pair lowers `last_pair_id`."""
+        return (self.last_change, self.last_pair_id) > (other.last_change, other.last_pair_id)
 
 
 def note_change(session: Session, dataset_id: int, pair_ids: Iterable[int]) -> None:
