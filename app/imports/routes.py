@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from flask import request
@@ -59,12 +60,17 @@ def create_import(intake: Intake, dataset: Dataset, query: ImportQuery) -> Accep
     if not intake.key_is_known():
         require_open(dataset)
     if query.upload_id:
+        if request.stream.read(1):
+            raise InvalidRequest("The request has both a body and an upload_id. Send only one.")
+        if first := intake.first_job():  # its upload may be gone by now
+            return intake.answer(first)
         file, name = _copy_upload(intake.runtime, dataset, query.upload_id)
     else:
         file, name = _receive(intake.runtime, intake.capacity, "inputs")
     source = Source(filename=query.filename or name, size=file.size, sha256=file.sha256)
     params = ImportParams(source=source, options=query)
-    return intake.queue(lambda session: plan_import(session, dataset, file.key, params), file)
+    plan = partial(plan_import, dataset=dataset, key=file.key, params=params)
+    return intake.answer(intake.submit(plan, file, sent=not query.upload_id))
 
 
 @router.get(f"{DATASET}/imports")
@@ -137,8 +143,6 @@ def _receive(runtime: Runtime, capacity: Capacity, prefix: str) -> tuple[StoredF
 def _copy_upload(
     runtime: Runtime, dataset: Dataset, upload_id: int
 ) -> tuple[StoredFile, str | None]:
-    if request.stream.read(1):
-        raise InvalidRequest("The request has both a body and an upload_id. Send only one.")
     with runtime.db.read() as session:
         upload = uploads.get_upload(session, dataset.project_id, upload_id)
     with _still_stored(upload):

@@ -59,15 +59,15 @@ class Intake:
     def queue(self, plan: Planner, file: StoredFile | None = None, wait: int = 0) -> Accepted:
         return self.answer(self.submit(plan, file), wait)
 
-    def submit(self, plan: Planner, file: StoredFile | None = None) -> Job:
+    def submit(self, plan: Planner, file: StoredFile | None = None, *, sent: bool = True) -> Job:
         """Commit the job that `plan` gives, in the transaction in which it checks and locks.
 
         A repeat gets its first job, and `plan` is not asked. `file` is this request's stored body,
         which is removed if no job comes of it. After a database fault it stays, since the commit
-        may have gone through.
+        may have gone through. A file that was named and not `sent` is no part of the request.
         """
         try:
-            job, used = self._submit_once(plan, self._idempotency(file))
+            job, used = self._submit_once(plan, self._idempotency(file if sent else None))
         except FeedlineError:
             self._discard(file)
             raise
@@ -97,6 +97,11 @@ class Intake:
         keyed = {"owner_id": self.caller.owner_id, "idempotency_key": self.idempotency_key}
         with self.runtime.db.read() as session:
             return session.scalar(select(Job.id).filter_by(**keyed)) is not None
+
+    def first_job(self) -> Job | None:
+        """The job that this request repeats, for one that sends no file."""
+        with self.runtime.db.read() as session:
+            return find_repeat(session, self.caller, self._idempotency(None))
 
     def _submit_once(self, plan: Planner, idempotency: Idempotency | None) -> tuple[Job, bool]:
         try:

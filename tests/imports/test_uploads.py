@@ -91,3 +91,17 @@ def test_an_upload_belongs_to_its_project(api, stack, uploads):
 def test_a_body_beside_an_upload_is_refused(api, uploads):
     upload = ok(api.post(uploads, content=H + "q,p"))
     assert refused(api.send_file(H + "r,p", upload_id=upload["id"])) == (400, "invalid_request")
+
+
+def test_a_keyed_repeat_gives_the_first_job_even_once_the_upload_is_gone(api, uploads):
+    upload = ok(api.post(uploads, content=H + "q,p"))
+
+    def send(key, **options):
+        params = {"upload_id": upload["id"], **options}
+        return api.post(f"{api.dataset}/imports", params=params, headers={"Idempotency-Key": key})
+
+    first = ok(send("k"))
+    ok(api.delete(f"{uploads}/{upload['id']}"))
+    assert ok(send("k"))["id"] == first["id"]
+    assert refused(send("k", tag="t")) == (409, "idempotency_conflict")
+    assert refused(send("new")) == (404, "not_found")
