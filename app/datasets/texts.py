@@ -1,5 +1,6 @@
 """What makes three texts a pair, and when two pairs are the same one."""
 
+from collections.abc import Callable
 from hashlib import sha256
 from unicodedata import normalize
 
@@ -8,6 +9,7 @@ from app.core.errors import InvalidRequest
 # Digest, anchor, positive, negative. The texts stay UTF-8 from the hash to the database, and the
 # tuple is plain, because an import makes, spools and writes millions of them.
 Texts = tuple[bytes, bytes, bytes, bytes | None]
+Cleaner = Callable[[str, str, int], bytes]
 
 
 class EmptyText(InvalidRequest):
@@ -57,7 +59,9 @@ def clean(text: str, role: str, max_chars: int) -> bytes:
         ) from None
 
 
-def prepare(anchor: str, positive: str, negative: str | None, max_chars: int) -> Texts:
+def prepare(
+    anchor: str, positive: str, negative: str | None, max_chars: int, clean: Cleaner = clean
+) -> Texts:
     """Normalise, check and identify a pair. Raises one of `TEXT_ERRORS`."""
     first = clean(anchor, "anchor", max_chars)
     second = clean(positive, "positive", max_chars)

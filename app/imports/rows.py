@@ -6,7 +6,7 @@ from typing import Any
 
 from app.core.errors import FeedlineError, InvalidRequest
 from app.core.settings import Limits
-from app.datasets.texts import EmptyText, NegativeEqualsPositive, Texts, clean, prepare
+from app.datasets.texts import Cleaner, EmptyText, NegativeEqualsPositive, Texts, clean, prepare
 from app.imports.columns import Mapping
 from app.imports.errors import TooManyPairs
 from app.imports.options import ReadOptions
@@ -49,12 +49,13 @@ def expand(
             anchor = as_text(cells[anchor_at], "anchor")
             if not positives:
                 raise EmptyText("The positive is empty. A pair needs an anchor and a positive.")
-            if len(positives) * (len(negatives) or 1) > max_pairs:
+            if (pairs := len(positives) * (len(negatives) or 1)) > max_pairs:
                 raise _too_many(len(positives), len(negatives), max_pairs)
         except FeedlineError as error:
             yield Reject.of(line, error, excerpt(cells))
             continue
-        relevant = _stored(positives, max_chars) if len(positives) > 1 else ()
+        cleaner = clean if pairs == 1 else _cleaning_once()
+        relevant = _stored(positives, max_chars, cleaner) if len(positives) > 1 else ()
         for positive in positives:
             for negative in negatives or _NO_NEGATIVE:
                 try:
@@ -63,6 +64,7 @@ def expand(
                         as_text(positive, "positive"),
                         as_text(negative, "negative"),
                         max_chars,
+                        cleaner,
                     )
                     if texts[3] in relevant:
                         raise NegativeEqualsPositive(
@@ -74,12 +76,31 @@ def expand(
                     yield line, texts, tags
 
 
-def _stored(positives: list[Any], max_chars: int) -> set[bytes]:
+def _cleaning_once() -> Cleaner:
+    """For one record, whose texts each come up in many pairs."""
+    cleaned: dict[str, bytes] = {}
+    refused: dict[tuple[str, str], InvalidRequest] = {}
+
+    def cleaner(text: str, role: str, max_chars: int) -> bytes:
+        if text not in cleaned:
+            if (text, role) in refused:
+                raise refused[text, role].with_traceback(None)
+            try:
+                cleaned[text] = clean(text, role, max_chars)
+            except InvalidRequest as error:
+                refused[text, role] = error
+                raise
+        return cleaned[text]
+
+    return cleaner
+
+
+def _stored(positives: list[Any], max_chars: int, cleaner: Cleaner) -> set[bytes]:
     """The positives as they would be stored. A bad one is reported by its own rows."""
     texts = set()
     for positive in positives:
         with suppress(InvalidRequest):
-            texts.add(clean(as_text(positive, "positive"), "positive", max_chars))
+            texts.add(cleaner(as_text(positive, "positive"), "positive", max_chars))
     return texts
 
 

@@ -56,6 +56,11 @@ def huge_product(file):
     file.write(json.dumps({"query": "q", **passages}).encode())
 
 
+def long_anchor_in_many_pairs(file):
+    record = {"query": "e\u0301" * 500_000, "pos": ["p"], "neg": list(map(str, range(10_000)))}
+    file.write(json.dumps(record).encode())
+
+
 def stray_cell(file):
     file.write(xlsx_file(Data={"A1": "anchor", "B1": "positive", "XFD1048576": "x"}))
 
@@ -69,6 +74,7 @@ def stray_cell(file):
         (deep_array, "FEEDLINE_MAX_JSON_DEPTH"),
         (deep_line, "FEEDLINE_MAX_JSON_DEPTH"),
         (huge_product, "FEEDLINE_MAX_PAIRS_PER_RECORD"),
+        (long_anchor_in_many_pairs, "FEEDLINE_MAX_TEXT_CHARS"),
         (stray_cell, "FEEDLINE_MAX_XLSX_BYTES"),
     ],
 )
