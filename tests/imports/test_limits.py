@@ -1,12 +1,15 @@
 import gzip
+import io
 import json
 import subprocess
 import sys
+import zipfile
 
+import pyarrow
 import pytest
 
 from app.imports.readers import text
-from tests.imports.files import H, Read, json_lines, refusal, xlsx_file
+from tests.imports.files import H, Read, json_lines, parquet_file, refusal, xlsx_file
 
 MIB = 1 << 20
 LONG = {"anchor": "q", "positive": "p" * 2000}
@@ -126,3 +129,35 @@ def test_a_workbook_is_measured_unpacked():
 def test_a_text_past_the_limit_costs_only_its_row():
     read = Read(H + "q,p\nq,toolong", {"max_text_chars": 5})
     assert (read.pairs, read.errors) == ([("q", "p")], [(3, "text_too_long")])
+
+
+def workbook_sharing(long_rows, short_rows):
+    """As Excel writes it: each text once, and its number in the cells."""
+    texts = "anchor", "positive", "short", "p" * 30_000
+    rows = [(0, 1)] + [(2, 3)] * long_rows + [(2, 2)] * short_rows
+    cells = (f'<row><c t="s"><v>{a}</v></c><c t="s"><v>{b}</v></c></row>' for a, b in rows)
+    sheet = f"<sheetData>{''.join(cells)}</sheetData>"
+    shared = (f"<si><t>{text}</t></si>" for text in texts)
+    with zipfile.ZipFile(io.BytesIO(xlsx_file(Data=[]))) as empty:
+        parts = {name: empty.read(name) for name in empty.namelist()} | {
+            "xl/sharedStrings.xml": f"<sst>{''.join(shared)}</sst>",
+            "xl/worksheets/sheet1.xml": f"<worksheet>{sheet}</worksheet>",
+        }
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def test_a_workbooks_shared_text_counts_for_each_cell_that_has_it():
+    limits = {"max_xlsx_bytes": 100_000}
+    assert len(Read(workbook_sharing(3, 50), limits).pairs) == 53
+    assert "each repeat counted" in refusal(workbook_sharing(4, 0), limits).message
+
+
+@pytest.mark.parametrize("kind", [pyarrow.string(), pyarrow.dictionary("int32", "string")], ids=str)
+def test_the_record_limit_holds_in_parquet(kind):
+    positives = pyarrow.array(["a" * 1000, "b" * 2000, "c" * 1000], kind)
+    content = parquet_file({"anchor": ["q"] * 3, "positive": positives})
+    assert refusal(content, {"max_record_bytes": 1900}).message.startswith("Row 2 is longer")
+    assert Read(content, {"max_record_bytes": 2100}).lines == [1, 2, 3]

@@ -6,7 +6,7 @@ from itertools import count
 from typing import IO, Any
 
 from app.core.settings import MIB, Limits
-from app.core.unreadable import MalformedFile
+from app.core.unreadable import MalformedFile, RecordTooLarge
 from app.imports.columns import Columns
 from app.imports.errors import UnsupportedFormat
 from app.imports.options import ReadOptions
@@ -32,7 +32,8 @@ def read(file: IO[bytes], options: ReadOptions, limits: Limits) -> Records:
 
     def rows() -> Iterator[Record]:
         nonlocal done
-        for columns in _batches(source, Columns(names, options).candidates()):
+        candidates = Columns(names, options).candidates()
+        for columns in _batches(source, candidates, limits.max_record_bytes):
             done += len(columns[0])
             for cells in zip(*columns, strict=True):
                 yield next(lines), cells
@@ -40,7 +41,7 @@ def read(file: IO[bytes], options: ReadOptions, limits: Limits) -> Records:
     return Records("parquet", names, rows(), lambda: done / (source.metadata.num_rows or 1))
 
 
-def _batches(source: Any, candidates: set[int]) -> Iterator[list[list[Any]]]:
+def _batches(source: Any, candidates: set[int], max_bytes: int) -> Iterator[list[list[Any]]]:
     """Columns of values. Embeddings, images and the like stay unread, as nulls."""
     fields = list(source.schema_arrow)
     wanted = {one.name for at, one in enumerate(fields) if at in candidates or _is_plain(one.type)}
@@ -50,12 +51,35 @@ def _batches(source: Any, candidates: set[int]) -> Iterator[list[list[Any]]]:
     # pyarrow selects by name, which cannot tell two columns of one name apart.
     selected = [name for name in names if name in wanted] if len(set(names)) == len(names) else None
     with _damage_named():
-        for batch in source.iter_batches(_batch_rows(source), columns=selected, use_threads=False):
+        batches = source.iter_batches(_batch_rows(source), columns=selected, use_threads=False)
+        for batch in _within_limit(batches, max_bytes):
             unread = [None] * batch.num_rows
             yield [
                 batch.column(name if selected else at).to_pylist() if name in wanted else unread
                 for at, name in enumerate(names)
             ]
+
+
+def _within_limit(batches: Iterator[Any], max_bytes: int) -> Iterator[Any]:
+    """A batch that could hold a record past the limit is measured and given a row at a time."""
+    done = 0
+    for batch in batches:
+        if batch.nbytes <= max_bytes:
+            yield batch
+        else:
+            for at in range(batch.num_rows):
+                row = batch.slice(at, 1)
+                if sum(map(_bytes_of, row.columns)) > max_bytes:
+                    raise RecordTooLarge.at(f"Row {done + at + 1:,}", max_bytes)
+                yield row
+        done += batch.num_rows
+
+
+def _bytes_of(cell: Any) -> int:
+    """A slice of a categorical column would count all of the categories."""
+    from pyarrow import types
+
+    return int((cell.dictionary_decode() if types.is_dictionary(cell.type) else cell).nbytes)
 
 
 def _is_plain(kind: Any) -> bool:

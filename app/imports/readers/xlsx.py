@@ -3,9 +3,10 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice, pairwise
 from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
@@ -23,6 +24,10 @@ from app.imports.readers.table import Header
 _CELL_BYTES = 32
 _COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Z]{1,3})([0-9]{1,10})["'][^<>]*(?<!/)>""")
+_SHARED_TEXT = re.compile(rb"<(?:[\w.-]+:)?si[\s/>]")
+_SHARING_CELL = re.compile(
+    rb"""t\s*=\s*["']s["'](?:[^<>]{0,200}>\s*<(?:\w+:)?v>([0-9]{1,9})</[\w:]+>\s*</)?"""
+)
 
 
 def read(file: IO[bytes], options: ReadOptions, limits: Limits) -> Records:
@@ -116,6 +121,28 @@ def _require_small(file: IO[bytes], limit: int) -> None:
                 raise zipfile.BadZipFile
             with archive.open(part) as content:
                 _require_compact(content, limit // _CELL_BYTES)
+        sizes = _shared_sizes(archive, parts)
+        longest = max(sizes, default=0)
+        for part in parts:
+            _require_few_copies(archive.read(part), sizes, longest, limit)
+
+
+def _shared_sizes(archive: zipfile.ZipFile, parts: list[zipfile.ZipInfo]) -> Sequence[int]:
+    """The bytes of each text that cells refer to by number."""
+    tables = (part for part in parts if part.filename.lower().endswith("sharedstrings.xml"))
+    texts = b"".join(map(archive.read, tables))
+    starts = chain((found.start() for found in _SHARED_TEXT.finditer(texts)), [len(texts)])
+    return array("Q", (end - start for start, end in pairwise(starts)))
+
+
+def _require_few_copies(part: bytes, sizes: Sequence[int], longest: int, limit: int) -> None:
+    """calamine copies a shared text into each cell. One written oddly counts as the longest."""
+    numbers = (int(cell[1] or len(sizes)) for cell in _SHARING_CELL.finditer(part))
+    if sum(sizes[number] if number < len(sizes) else longest for number in numbers) > limit:
+        raise TooLarge(
+            f"With each repeat counted, a sheet's texts pass the limit of {limit:,} bytes. "
+            "Save the sheet as CSV, or raise FEEDLINE_MAX_XLSX_BYTES."
+        )
 
 
 def _require_compact(part: IO[bytes], max_cells: int) -> None:
