@@ -14,6 +14,8 @@ NO = frozenset({"0", "false", "no", "nao"})
 
 # A float keeps 15 digits exactly, and a spreadsheet has already rounded a longer number.
 _EXACT_BELOW = 1e15
+# Past these, the parser of JSON Lines gives a float. Every format keeps to them, to read alike.
+_LEAST, _GREATEST = -(2**63), 2**64 - 1
 
 _brief = reprlib.Repr()
 _brief.maxlevel, _brief.maxlist, _brief.maxdict = 2, 3, 6
@@ -27,7 +29,9 @@ def as_text(value: Any, role: str) -> str:
         return value  # type: ignore[no-any-return]
     if value is None:
         return ""
-    if kind is int or (kind is float and value.is_integer() and abs(value) < _EXACT_BELOW):
+    if kind is int and _LEAST <= value <= _GREATEST:
+        return str(value)
+    if kind is float and value.is_integer() and abs(value) < _EXACT_BELOW:
         return str(int(value))
     raise NotText(f"The {role} is {_brief.repr(value)}, which is not text. Save it as text.")
 

@@ -100,3 +100,11 @@ def test_an_item_is_whole_wherever_the_window_ends(padding):
 
 def test_an_empty_array_has_no_rows():
     assert refusal(" [ ] ").code == "no_rows"
+
+
+def test_a_whole_number_past_64_bits_is_rejected_in_lines_and_arrays_alike():
+    numbers = 2**64 - 1, -(2**63), 2**64, -(2**63) - 1
+    records = [{"anchor": "q", "positive": number} for number in numbers]
+    for read in (Read(json_lines(*records)), Read(json.dumps(records))):
+        assert read.pairs == [("q", str(number)) for number in numbers[:2]]
+        assert read.errors == [(3, "not_text"), (4, "not_text")]
