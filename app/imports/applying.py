@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import orjson
@@ -10,6 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.database import Database
+from app.core.scratch import scratch_database
 from app.datasets.merging import merge
 from app.datasets.models import Dataset, Origin, Tag, TagIds
 from app.datasets.tags import ensure_tags, missing_tags
@@ -80,13 +81,8 @@ class Rehearsal:
 
 @contextmanager
 def rehearsal(db: Database, dataset: Dataset, tags: TagNames) -> Iterator[Rehearsal]:
-    # With no name, SQLite uses a file that is gone when the process is, however it ends.
-    with closing(sqlite3.connect("")) as scratch:
-        scratch.executescript("""
-            PRAGMA journal_mode = OFF;
-            PRAGMA cache_size = -32768;
-            CREATE TABLE pairs (digest BLOB PRIMARY KEY, tag_ids BLOB) WITHOUT ROWID;
-        """)
+    schema = "CREATE TABLE pairs (digest BLOB PRIMARY KEY, tag_ids BLOB) WITHOUT ROWID"
+    with scratch_database(schema) as scratch:
         yield Rehearsal(db, dataset, tags, scratch)
 
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from xxhash import xxh3_128_digest
 
+from app.core.scratch import scratch_database
 from app.core.tables import Json
 from app.versions.schemas import Profile, Split
-from app.versions.scratch import scratch_database
 from app.versions.splitting import is_eval
 
 EVAL = 1
