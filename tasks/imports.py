@@ -1,7 +1,6 @@
 """The import job: check the whole file, then write it from the last checkpoint on."""
 
 import tempfile
-from typing import IO
 
 from app.datasets.models import Dataset
 from app.datasets.service import require_open
@@ -11,7 +10,6 @@ from app.imports.reading import Reading
 from app.imports.service import COUNTS, IMPORT_JOB, ImportParams
 from app.imports.spool import Chunk, Spool
 from app.jobs.run import JobRun, Step
-from app.jobs.service import InputExpired
 from tasks.registry import handles
 
 CHECKING_SHARE = 0.5  # of the progress bar
@@ -48,7 +46,7 @@ def _start_afresh(run: JobRun, params: ImportParams) -> None:
 
 
 def _check(run: JobRun, params: ImportParams, spool: Spool) -> Spool:
-    with _open_input(run) as file:
+    with run.open_input() as file:
         reading = Reading(file, params.options, run.runtime.limits)
 
         def report() -> None:
@@ -64,16 +62,6 @@ def _check(run: JobRun, params: ImportParams, spool: Spool) -> Spool:
     with run.step() as step:
         step.set_result(result | reading.layout().model_dump() | {"total_rows": spool.rows})
     return spool
-
-
-def _open_input(run: JobRun) -> IO[bytes]:
-    try:
-        return run.runtime.storage.open(run.job.input_key or "")
-    except FileNotFoundError:
-        raise InputExpired(
-            "The worker cannot find the file. Give the API and the workers the same "
-            "FEEDLINE_STORAGE_URL and retry the job, or send the file again."
-        ) from None
 
 
 def _refuse_bad_rows(run: JobRun, dataset: Dataset, spool: Spool) -> None:

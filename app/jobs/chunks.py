@@ -93,7 +93,7 @@ def read_chunks(run: JobRun, model: type[M], max_rows: int) -> Iterator[Chunk[M]
 
 def _open_input(run: JobRun) -> IO[bytes]:
     if run.job.input_key:
-        return run.runtime.storage.open(run.job.input_key)
+        return run.open_input()
     return io.BytesIO(run.job.params["lines"].encode())
 
 

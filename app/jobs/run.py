@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import IO
 
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
@@ -16,6 +17,7 @@ from app.core.tables import Json
 from app.jobs import claims
 from app.jobs.models import Job, Status, StoredReject
 from app.jobs.reject import Reject
+from app.jobs.service import InputExpired
 
 REPORT_SECONDS = 0.25
 
@@ -92,6 +94,15 @@ class JobRun:
     def dataset_id(self) -> int:
         assert self.job.dataset_id is not None, f"a {self.job.kind} job has no dataset"
         return self.job.dataset_id
+
+    def open_input(self) -> IO[bytes]:
+        try:
+            return self.runtime.storage.open(self.job.input_key or "")
+        except FileNotFoundError:
+            raise InputExpired(
+                "The job's file is missing from the storage. "
+                "Put it back and retry the job, or send the file again."
+            ) from None
 
     @contextmanager
     def step(self, checkpoint: int | None = None) -> Iterator[Step]:

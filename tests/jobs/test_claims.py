@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from app.accounts.service import Caller
+from app.core.schemas import Input
 from app.jobs import claims, service
+from app.jobs.chunks import read_chunks
 from app.jobs.models import Job, Queue
 from app.jobs.run import Interrupted, JobRun
 from app.jobs.submission import JobPlan, submit
@@ -111,3 +113,9 @@ def test_small_jobs_are_claimed_together_at_first_and_alone_after_that(runtime):
     assert group(EXPIRED) == ids
     claims.requeue_expired(runtime.db)
     assert [group(60) for _ in ids] == [[job_id] for job_id in ids]
+
+
+def test_a_batch_whose_file_is_missing_fails_for_good(runtime):
+    run = JobRun(runtime, Job(input_key="batches/gone", checkpoint=0), stopping=lambda: False)
+    with pytest.raises(service.InputExpired):
+        next(read_chunks(run, Input, 1))
