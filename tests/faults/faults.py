@@ -10,6 +10,7 @@ import psutil
 import redis
 
 from tests.faults.cluster import signal_all
+from tests.faults.late_writes import late_writes
 from tests.faults.patience import patiently
 from tests.support.stack import is_alive
 
@@ -85,6 +86,8 @@ def freeze_worker(run):
     signal_all(frozen, "suspend")
     try:
         patiently(lambda: run.has_moved_on(victim.job))
+        if not run.cluster.embedded:  # where the frozen one is killed, and never wakes
+            run.late_writes += late_writes(run.cluster, victim.job, frozen)
     finally:
         signal_all(frozen, "resume")
 

@@ -33,6 +33,7 @@ class Run:
     def __init__(self, cluster, seed, longest_outage=1):
         self.cluster, self.clients = cluster, Clients(cluster, seed)
         self.chance, self._longest_outage = random.Random(seed), longest_outage
+        self.late_writes = []  # by attempts that had lost their jobs
         self.resumptions = []  # seconds from a worker's death to the job's next attempt
         self.submissions = []  # seconds that each took while Redis was away
 
@@ -43,7 +44,7 @@ class Run:
                 self.cluster.mend()
                 self.clients.raise_any_failure()
         self._let_jobs_end()
-        return judge(self.clients)
+        return judge(self.clients, self.late_writes)
 
     def victim(self):
         """A job at any point from its claim to its last step, and the processes around it."""

@@ -22,8 +22,8 @@ class Verdict:
     miscounted: list = field(default_factory=list)
 
 
-def judge(clients):
-    verdict = Verdict()
+def judge(clients, late_writes):
+    verdict = Verdict(applied_twice=list(late_writes))
     with clients.cluster.stack.db.snapshot() as session:
         _jobs(verdict, session, clients.ledger)
         _pairs(verdict, session, clients)
