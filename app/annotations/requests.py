@@ -23,7 +23,7 @@ COUNTS = ("rows", "applied", "pending", "rejected")
 
 _OR_BE_LENIENT = (
     "Send the span first, or add the header 'Prefer: handling=lenient' "
-    "to keep the annotation as pending until the span arrives."
+    "to keep an annotation as pending until the span arrives, or to remove a pending one."
 )
 
 

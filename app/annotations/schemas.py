@@ -5,19 +5,20 @@ from typing import Annotated, Self
 from pydantic import AwareDatetime, Field, StringConstraints, model_validator
 from pydantic_core import PydanticCustomError
 
-from app.core.schemas import Input
+from app.core.errors import pattern
+from app.core.schemas import NO_NUL, Input
 from app.traces.ids import SpanId, TraceId
 from app.traces.instants import EPOCH
 from app.traces.values import MAX_CHARS, Name, Options, Remark, SentValue, ValueType
 
 MAX_ENTRIES = 10
 
+_FITS_A_PATH = pattern(r"^[^\x00-\x1f/]*$", "Leave out '/' and control characters")
+
 DefinitionKey = Annotated[
-    str, StringConstraints(min_length=1, max_length=128, pattern=r"^[^\x00-\x1f/]*$")
+    str, StringConstraints(min_length=1, max_length=128, pattern=_FITS_A_PATH)
 ]
-Reference = Annotated[
-    str, StringConstraints(min_length=1, max_length=MAX_CHARS, pattern=r"^[^\x00]*$")
-]
+Reference = Annotated[str, StringConstraints(min_length=1, max_length=MAX_CHARS, pattern=NO_NUL)]
 
 
 def _wrong(message: str) -> PydanticCustomError:

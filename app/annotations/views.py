@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from app.annotations.schemas import Reference
-from app.core.paging import PageQuery
+from app.core.paging import PageQuery, cursor_field
 from app.core.schemas import Input, Output
 from app.traces.instants import StoredTime
 from app.traces.schemas import EvaluationOut, FromJson, SpanOut
@@ -52,9 +52,7 @@ class AnnotationOut(_Opinion):
 
 
 class AnnotationQuery(PageQuery):
-    cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] | None = Field(
-        None, description="The `next_cursor` of the page before."
-    )
+    cursor: str | None = cursor_field(r"^[0-9]{1,18}-[0-9]{1,18}$")
     key: Reference | None = None
     identity_id: Reference | None = None
     pending: bool | None = None

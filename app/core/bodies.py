@@ -1,5 +1,6 @@
 """Reading request bodies: within their limit, and whole or not at all."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -77,7 +78,7 @@ def require_shallow(document: bytes, limits: Limits) -> None:
 def parse_json(model: type[M], document: bytes, limits: Limits) -> M:
     require_shallow(document, limits)
     try:
-        return model.model_validate_json(document, strict=True)
+        return model.model_validate_json(document.removeprefix(BOM_UTF8), strict=True)
     except ValidationError as error:
         raise InvalidRequest.from_validation(error) from None
 

@@ -4,9 +4,22 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 MAX_DETAILS = 20
 MAX_FAULTS_READ = 2000  # pydantic gives all of them or none, at about 1 KB each
+
+_PATTERN_RULES: dict[str, str] = {}
+
+
+def pattern(regex: str, rule: str) -> str:
+    """A field's pattern, whose refusal gives the rule in words instead."""
+    _PATTERN_RULES[regex] = rule
+    return regex
+
+
+def _told(problem: ErrorDetails) -> str:
+    return _PATTERN_RULES.get(problem.get("ctx", {}).get("pattern", ""), problem["msg"])
 
 
 class FeedlineError(Exception):
@@ -42,7 +55,7 @@ class InvalidRequest(FeedlineError):
                 "to list. Send a small part of this to see which."
             )
         details = [
-            {"field": ".".join(map(str, problem["loc"]))[:200], "message": problem["msg"]}
+            {"field": ".".join(map(str, problem["loc"]))[:200], "message": _told(problem)}
             for problem in error.errors(include_url=False, include_input=False)[:MAX_DETAILS]
         ]
         told = (": ".join(filter(None, detail.values())) for detail in details[:3])

@@ -7,7 +7,7 @@ import structlog
 from flask import Flask, Response, request
 from obstore.exceptions import BaseError as StorageError
 from sqlalchemy import exc
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from app.core.errors import FeedlineError, NotFound, Unavailable
 
@@ -35,8 +35,10 @@ def _refusal(error: FeedlineError) -> Response:
 def _http_error(error: HTTPException) -> Response:
     if error.code == 404:
         return _refusal(NotFound("Nothing is at this path. /docs lists the routes."))
-    code = error.name.lower().replace(" ", "_")
-    body: dict[str, Any] = {"error": code, "message": error.description, "details": []}
+    code, message = error.name.lower().replace(" ", "_"), error.description
+    if isinstance(error, MethodNotAllowed):
+        message = f"This path takes only {', '.join(sorted(error.valid_methods or ()))}."
+    body: dict[str, Any] = {"error": code, "message": message, "details": []}
     return error_response(body, error.code or 500, error.get_headers())
 
 

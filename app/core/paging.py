@@ -1,21 +1,25 @@
 """Lists in pages. A cursor is the last key seen, so a page costs the same wherever it is."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import Field
 from sqlalchemy import Select
 from sqlalchemy.orm import QueryableAttribute, Session
 
+from app.core.errors import pattern
 from app.core.schemas import Input, Output
 
 T = TypeVar("T")
 
 
+def cursor_field(regex: str) -> Any:
+    shape = pattern(regex, "Send the next_cursor of the page before, unchanged")
+    return Field(None, pattern=shape, description="The `next_cursor` of the page before.")
+
+
 class PageQuery(Input):
-    cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] | None = Field(
-        None, description="The `next_cursor` of the page before."
-    )
+    cursor: str | None = cursor_field(r"^[0-9]{1,18}$")
     limit: int = Field(25, ge=1, le=100)
 
 

@@ -4,11 +4,14 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
+from app.core.errors import pattern
+
 MAX_ID = 10**18 - 1
 
 Id = Annotated[int, Field(ge=1, le=MAX_ID)]
 # For any text that reaches a text column or a query: PostgreSQL refuses NUL.
-Storable = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+NO_NUL = pattern(r"^[^\x00]*$", "Remove the NUL character (U+0000)")
+Storable = Annotated[str, StringConstraints(pattern=NO_NUL)]
 
 
 class Input(BaseModel):

@@ -5,6 +5,7 @@ from pydantic import Field, computed_field, model_validator
 from pydantic_core import PydanticCustomError
 
 from app.accounts.service import SLUG_PATTERN, SLUG_RULE
+from app.core.errors import pattern
 from app.core.paging import Page, PageQuery
 from app.core.schemas import Id, Input, Output, Storable
 from app.datasets.models import Origin
@@ -14,7 +15,7 @@ TagList = Annotated[list[Id], Field(max_length=1000)]
 
 
 class ProjectIn(Input):
-    slug: str = Field(pattern=SLUG_PATTERN, description=f"A slug is {SLUG_RULE}.")
+    slug: str = Field(pattern=pattern(SLUG_PATTERN, f"Use {SLUG_RULE}"))
 
 
 class ProjectOut(Output):

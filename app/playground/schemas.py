@@ -1,8 +1,6 @@
-from typing import Annotated
-
 from pydantic import Field
 
-from app.core.paging import Page, PageQuery
+from app.core.paging import Page, PageQuery, cursor_field
 from app.core.schemas import ErrorOut, Output
 from app.jobs.schemas import WaitingFor
 
@@ -14,9 +12,7 @@ class SearchQuery(PageQuery):
         max_length=512,
         description="Plain words, with no operators. A passage needs any one of them.",
     )
-    cursor: Annotated[str, Field(pattern=r"^[0-9]{1,3}$")] | None = Field(
-        None, description=f"The `next_cursor` of the page before. Pages end at rank {MAX_RANK}."
-    )
+    cursor: str | None = cursor_field(r"^[0-9]{1,3}$")  # a rank below MAX_RANK
 
 
 class PassageOut(Output):

@@ -13,6 +13,8 @@ from pydantic_core import PydanticCustomError
 from sqlalchemy import ColumnElement
 from sqlalchemy.orm import QueryableAttribute
 
+from app.core.schemas import NO_NUL
+
 TRACE_KEY_BYTES = 12
 _PAST_ANY_KEY = b"\xff" * 64
 
@@ -33,7 +35,7 @@ def _addressable_trace(given: str) -> str:
 
 _Opaque = Annotated[
     str,
-    StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00]*$"),
+    StringConstraints(min_length=1, max_length=256, pattern=NO_NUL),
     Field(description="Any text that a URL can address. Compared exactly."),
 ]
 TraceId = Annotated[_Opaque, AfterValidator(_addressable_trace)]

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, StringConstraints, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
 from app.core.errors import InvalidRequest
+from app.core.schemas import NO_NUL
 
 MAX_CHARS = 3000
 MAX_OPTIONS = 1000
@@ -23,8 +24,8 @@ SentValue = Annotated[
     Any,
     WithJsonSchema({"type": ["string", "number", "boolean", "array"], "items": {"type": "string"}}),
 ]
-Remark = Annotated[str, StringConstraints(max_length=MAX_CHARS, pattern=r"^[^\x00]*$")]
-Name = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00]*$")]
+Remark = Annotated[str, StringConstraints(max_length=MAX_CHARS, pattern=NO_NUL)]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=NO_NUL)]
 
 
 def _distinct(options: list[str]) -> list[str]:

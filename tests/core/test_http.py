@@ -26,6 +26,11 @@ def test_every_refusal_is_the_error_object(api, method, path, body, answer):
     response = api.request(method, path, content=body)
     assert refused(response) == answer
     assert response.json().keys() == {"error", "message", "details"}
+    assert "^" not in response.json()["message"]  # a rule is told in words, not as its pattern
+
+
+def test_json_may_begin_with_the_byte_order_mark_that_windows_writes(api):
+    ok(api.post("/api/v1/projects", content='{"slug": "a"}'.encode("utf-8-sig")), 201)
 
 
 def test_json_is_read_whatever_its_content_type(api):
