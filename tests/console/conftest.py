@@ -11,7 +11,7 @@ def database():
 
 
 # While it is open, Playwright runs an event loop in this thread, which other tests must not meet.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     try:
         with chromium() as launched:
