@@ -35,6 +35,7 @@ def sign_in() -> Response:
     response = Response(status=204)
     with part(Database).write() as session:
         cookie.remember(response, tickets.open_session(session, _holder(session, given)))
+        tickets.close_session(session, cookie.session_secret())  # or signing out would miss it
     return response
 
 

@@ -1,8 +1,11 @@
 import re
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
+from sqlalchemy import func, select, text
 
+from app.imports.spool import CHUNK_ROWS
 from tests.console.browser import dataset_page
 from tests.support.api import ok
 from tests.support.servers import eventually
@@ -13,6 +16,13 @@ DROP = """([name, bytes]) => {
     const drop = new DragEvent("drop", {dataTransfer, bubbles: true});
     document.querySelector(".drop").dispatchEvent(drop);
 }"""
+WAIT_FOR_THE_TEST = """
+CREATE FUNCTION wait_for_the_test() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    PERFORM pg_advisory_xact_lock_shared(1, CAST(NEW.checkpoint AS integer));
+    RETURN NEW;
+END $$;
+CREATE TRIGGER held BEFORE UPDATE ON jobs FOR EACH ROW EXECUTE FUNCTION wait_for_the_test()
+"""
 
 
 def choose(tab, content, name="pairs.csv"):
@@ -52,8 +62,8 @@ def test_a_dropped_file_is_mended_imported_and_taken_back(tab, api):
 
     tab.button("Import").click()
     expect(tab.link("See its pairs")).to_be_visible()
-    counts = {"Rows": "4", "Created": "2", "Duplicates": "1", "Rejected": "1", "Tagged": "0"}
-    assert figures(tab.main) == counts
+    counts = {"Rows": "4", "Created": "2", "Duplicates": "1", "Rejected": "1"}
+    assert figures(tab.main) == counts | {"Earlier pairs tagged": "0"}
     assert "no anchor" in tab.downloaded("Download rejects")
     assert {name: tag["count"] for name, tag in api.tags().items()} == {"faq": 2, "march": 2}
     eventually(lambda: tab.wait_for_timeout(20) or not api.everything(f"{api.project}/uploads"))
@@ -86,10 +96,33 @@ def test_an_upload_shows_its_progress_and_can_be_cancelled(tab, api):
     assert api.everything(f"{api.project}/uploads") == []
 
 
+def test_a_second_press_while_the_next_page_loads_imports_nothing_more(tab, api):
+    choose(tab.open(dataset_page(api, "imports")), b"anchor,positive\nq,p")
+    confirm = tab.button("Import").element_handle()
+    tab.route(re.compile(r"\?job="), lambda route: route.fulfill(status=204))  # so the page stays
+    with tab.expect_response(re.compile(r"\?job=")):
+        confirm.click()
+    assert confirm.get_attribute("aria-busy") == "true"
+
+
+@contextmanager
+def held_before(stack, *checkpoints):
+    """A step that would reach one of these waits, until the function given here lets it go."""
+    with stack.db.write() as session:
+        session.execute(text(WAIT_FOR_THE_TEST))
+    with stack.db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as locks:
+        for checkpoint in checkpoints:
+            locks.execute(select(func.pg_advisory_lock(1, checkpoint)))
+        yield lambda checkpoint: locks.execute(select(func.pg_advisory_unlock(1, checkpoint)))
+
+
+@pytest.mark.parametrize("database", ["postgresql"])
 def test_a_job_is_followed_with_no_worker_and_through_a_cancel_a_retry_and_a_reload(
     new_stack, new_tab
 ):
-    stack, rows = new_stack(), 400_000
+    first, second, rows = CHUNK_ROWS, 2 * CHUNK_ROWS, 2 * CHUNK_ROWS + 1
+    stack = new_stack(lease_seconds=600)
+    assert stack.run("migrate").returncode == 0
     stack.start("api", "--port", stack.port, api_processes=1)
     stack.wait_until()
     api = stack.client()
@@ -98,7 +131,7 @@ def test_a_job_is_followed_with_no_worker_and_through_a_cancel_a_retry_and_a_rel
     choose(tab.open(dataset_page(api, "imports")), content.encode())
     tab.button("Import").click()
     expect(tab.main).to_contain_text("No worker is alive")
-    expect(other.open("/jobs").main).to_contain_text("no worker is alive")
+    expect(other.open("/jobs").main).to_contain_text("No worker is alive")
 
     tab.button("Cancel").click()
     expect(other.rows).to_contain_text(["Cancelled"])
@@ -107,24 +140,19 @@ def test_a_job_is_followed_with_no_worker_and_through_a_cancel_a_retry_and_a_rel
     other.open(dataset_page(api, "playground?q=nine", small))
     expect(other.main).to_contain_text(re.compile("index is behind.*No worker is alive"))
 
-    tab.button("Retry").click()
-    worker = stack.start("worker", "--queue", "bulk", bulk_slots=1)
-    expect(tab.main).to_contain_text(re.compile(r"[\d,]+ rows/s · about .* left"))
-
-    # Held still, so that the reload comes in the middle however fast the machine is.
-    [job] = api.everything("/api/v1/jobs")
-    eventually(lambda: api.job(job)["counts"]["created"])
-    for process in (held := stack.family(worker)):
-        process.suspend()
-    created = api.job(job)["counts"]["created"]
-    assert created < rows
-    tab.reload()
-    for browser in (tab, other.open(dataset_page(api, "imports"))):
-        expect(browser.region(f"Job {job['id']}")).to_contain_text(f"{created:,} of 400,000 rows")
-    for process in held:
-        process.resume()
+    with held_before(stack, second, rows) as let_go:
+        tab.button("Retry").click()
+        stack.start("worker", "--queue", "bulk", bulk_slots=1)
+        expect(tab.main).to_contain_text(f"Writing{first:,} of {rows:,} rows")
+        let_go(second)
+        so_far = f"{second:,} of {rows:,} rows"
+        expect(tab.main).to_contain_text(re.compile(rf"{so_far} · [\d,]+ rows/s · about .* left"))
+        tab.reload()
+        for browser in (tab, other.open(dataset_page(api, "imports"))):
+            expect(browser.main.get_by_role("region")).to_contain_text(so_far)
+        let_go(rows)
 
     for browser in (tab, other):
-        expect(browser.locator("#pair-count")).to_have_text("400,000 pairs", timeout=120_000)
-    assert figures(tab.main)["Created"] == "400,000"
+        expect(browser.locator("#pair-count")).to_have_text(f"{rows:,} pairs")
+    assert figures(tab.main)["Created"] == f"{rows:,}"
     assert ok(api.get(api.dataset))["ready_count"] == rows

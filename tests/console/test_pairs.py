@@ -145,3 +145,43 @@ def test_only_a_promoted_row_hides_the_feedback_tag(tab, api):
     tab.submit("Freeze")
     tab.link("See its pairs").click()
     expect(tab.rows.locator(".badge, .chip")).to_have_text(labels)
+
+
+def test_all_matches_of_a_filter_by_ids_are_deleted_and_no_others(tab, api):
+    job = import_numbered(api, 26, tag="old")
+    api.succeeded(api.send_file("anchor,positive\nother,pair", tag="old"))
+    tab.open(dataset_page(api, f"pairs?import_id={job['id']}&tag_id={api.tags()['old']['id']}"))
+    tab.get_by_label("Select this page").check()
+    tab.button("Select all 26").click()
+    tab.button("Delete").click()
+    tab.submit("Delete pairs")
+    expect(tab.locator("#pair-count")).to_have_text("1 pair")
+    assert [pair["anchor"] for pair in api.pairs()] == ["other"]
+
+
+def test_an_edit_keeps_tags_that_are_newer_than_the_page(tab, api):
+    tab.open(dataset_page(api))
+    api.succeeded(api.send_file("anchor,positive\nhours?,nine", tag="new"))
+    [pair] = api.pairs()
+    tab.get_by_label("Search the texts").fill("hours")
+    tab.button(f"Edit pair {pair['id']}").click()
+    tab.get_by_label("Anchor").fill("your hours?")
+    tab.submit("Save")
+    assert api.pairs() == [pair | {"anchor": "your hours?", "revision": 2}]
+    expect(tab.locator(".chip")).to_have_text(["new"])
+
+
+def test_tagging_a_pair_that_was_changed_meanwhile_works_at_the_second_press(tab, api):
+    import_numbered(api, 1)
+    [pair] = api.pairs()
+    tab.open(dataset_page(api)).rows.get_by_role("checkbox").check()
+    theirs = ok(api.post(f"{api.dataset}/tags", json={"name": "theirs"}))["id"]
+    change = {"expected_revision": 1, "tag_ids": [theirs]}
+    ok(api.put(f"{api.dataset}/examples/{pair['id']}", json=change))
+    tab.expect_refusal(409)
+    tab.button("Add tags").click()
+    tab.get_by_label("New tags").fill("mine")
+    tab.button("Add tags", tab.dialog).click()
+    expect(tab.dialog.get_by_role("alert")).to_be_visible()
+    tab.submit("Add tags")
+    assert {name: tag["count"] for name, tag in api.tags().items()} == {"mine": 1, "theirs": 1}

@@ -69,3 +69,26 @@ def test_the_playground_saves_only_what_is_marked(tab, api):
     negative = "Gift cards give no refunds or cash back"
     assert texts(api)[3] == ("refunds days", "Refunds take five days", negative)
     assert api.pairs()[3]["origin"] == "playground"
+
+
+def test_unsaved_judgments_outlive_the_end_of_the_queue(tab, api):
+    record(api, "a", "first")
+    record(api, "b", "second")
+    query = tab.open(dataset_page(api, "reviews")).region("Review").get_by_role("heading")
+    tab.keyboard.press("y")
+    tab.keyboard.press("ArrowRight")
+    tab.keyboard.type("ns")
+    expect(query).to_have_text("query a")
+    assert tab.button("Relevant").get_attribute("aria-pressed") == "true"
+
+
+def test_a_key_that_is_held_down_saves_one_review(tab, api):
+    record(api, "a", "first")
+    record(api, "b", "second")
+    query = tab.open(dataset_page(api, "reviews")).region("Review").get_by_role("heading")
+    tab.keyboard.down("s")
+    expect(query).to_have_text("query b")
+    tab.keyboard.down("s")
+    tab.keyboard.type("yp")
+    expect(tab.locator("#pair-count")).to_have_text("1 pair")
+    assert ok(api.get(f"{api.dataset}/retrieval-events/b"))["review_revision"] == 1

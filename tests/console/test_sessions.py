@@ -65,7 +65,7 @@ def test_another_sites_form_cannot_sign_anyone_in(visitor, api):
 
 
 @on_both_databases
-@pytest.mark.parametrize("ending", ["revoked", "expired", "signed out"])
+@pytest.mark.parametrize("ending", ["revoked", "expired", "signed out", "replaced"])
 def test_a_session_ends(stack, visitor, api, ending):
     token = signed_in(visitor, api)
     [(name, secret)] = visitor.cookies.items()
@@ -74,6 +74,8 @@ def test_a_session_ends(stack, visitor, api, ending):
             revoke_key(session, api.key)
     elif ending == "expired":
         expire(stack, secret)
+    elif ending == "replaced":
+        signed_in(visitor, api)
     else:
         ok(visitor.post("/sign-out", headers=token))
     kept = {"Cookie": f"{name}={secret}"}

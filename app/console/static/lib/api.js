@@ -18,6 +18,12 @@ export const post = (path, body, options) => send("POST", path, { body, ...optio
 export const put = (path, body) => send("PUT", path, { body });
 export const remove = (path, body, options) => send("DELETE", path, { body, ...options });
 
+/** For a thing that may have been deleted: then it gives null. */
+export const find = (path, options) =>
+  send("GET", path, options).catch((error) =>
+    error.status === 404 ? null : Promise.reject(error),
+  );
+
 /** A list repeats its parameter, and an empty value is left out. */
 export function url(path, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null && value !== "");

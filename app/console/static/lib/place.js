@@ -19,7 +19,9 @@ export const spanPage = ({ trace_id, span_id }) => url("/traces/span", { trace_i
 /** Those of the named parameters that the address has. */
 export function asked(...names) {
   return Object.fromEntries(
-    [...new URLSearchParams(location.search)].filter(([name]) => names.includes(name)),
+    [...new URLSearchParams(location.search)].filter(
+      ([name, value]) => value && names.includes(name),
+    ),
   );
 }
 
@@ -27,6 +29,9 @@ export function keep(changes, state = history.state) {
   const query = { ...Object.fromEntries(new URLSearchParams(location.search)), ...changes };
   history.replaceState(state, "", url(location.pathname, query));
 }
+
+/** It never settles, so the button that waits for it takes no second press while the page loads. */
+export const leaveFor = (address) => new Promise(() => location.replace(address));
 
 export const mayWrite = !document.body.matches(".read-only");
 export const mayEdit = mayWrite && !document.body.matches(".archived");

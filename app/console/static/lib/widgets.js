@@ -47,17 +47,13 @@ export const time = (instant) =>
 export const prose = (message) =>
   message.split(/`(feedline [^`]+)`/).map((piece, at) => (at % 2 ? h("code", piece) : piece));
 
-export function heading(title, about, ...actions) {
-  return h("header.heading", h("div", h("h1", title), h("p.muted", about)), h("div.row", actions));
+function headed(tag, title, about, ...actions) {
+  const text = h("div", h(tag, title), about && h("p.muted", about));
+  return h("header.heading", text, h("div.row", actions));
 }
 
-export function subheading(title, about, ...actions) {
-  return h(
-    "header.heading",
-    h("div", h("h2.text", title), about && h("p.muted", about)),
-    h("div.row", actions),
-  );
-}
+export const heading = (...parts) => headed("h1", ...parts);
+export const subheading = (...parts) => headed("h2.text", ...parts);
 
 export function empty(picture, title, advice, ...actions) {
   return h("div.empty", icon(picture), h("h2", title), h("p", advice), actions);

@@ -4,7 +4,7 @@ import { loading } from "../lib/lists.js";
 import { D, given } from "../lib/place.js";
 import { button, empty, subheading, time } from "../lib/widgets.js";
 import { auditReport, freezeLink } from "../parts/audit-report.js";
-import { jobCard } from "../parts/job-card.js";
+import { passingCard } from "../parts/job-card.js";
 
 const current = h("div.stack");
 
@@ -35,13 +35,7 @@ function auditButton(label) {
 }
 
 function watch(job) {
-  async function onEnd({ status }) {
-    if (status !== "succeeded") return;
-    await report.load();
-    card.remove();
-  }
-  const card = jobCard(job, { onEnd });
-  fill(current, card);
+  fill(current, passingCard(job, report.load));
 }
 
 function none() {

@@ -3,7 +3,7 @@ import { words } from "../lib/format.js";
 import { keepFresh, pagedList } from "../lib/lists.js";
 import { datasetPage } from "../lib/place.js";
 import { empty, heading, notice, prose, table, time } from "../lib/widgets.js";
-import { jobOutcome, jobTitle, statusBadge, took } from "../parts/job-status.js";
+import { jobOutcome, jobTitle, NO_WORKER, statusBadge, took } from "../parts/job-status.js";
 
 const KINDS = [
   "import",
@@ -17,7 +17,6 @@ const KINDS = [
   "annotation_batch",
 ];
 const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
-const NO_WORKER = "Some jobs wait because no worker is alive. Start one with `feedline worker`.";
 
 const COLUMNS = [
   [

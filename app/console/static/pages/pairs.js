@@ -30,11 +30,7 @@ export default async function show(root) {
     search.select();
   });
   const manage = button([icon("tag"), "Tags"], () => manageTags(refresh), "writes");
-  const add = button(
-    [icon("plus"), "Add pair"],
-    async () => addPair(await tags, refresh),
-    "primary edits",
-  );
+  const add = button([icon("plus"), "Add pair"], () => addPair(refresh), "primary edits");
   const listed = list.load();
   await drawFilters();
   fill(root, h("div.row", search, filters, manage, add), list);
@@ -76,12 +72,20 @@ async function clear(names) {
   ]);
 }
 
+/** The pairs may have tags that were made after the tags were read. */
+async function tagsFor(pairs) {
+  const known = await tags.catch(() => []);
+  const ids = new Set(known.map((tag) => tag.id));
+  if (pairs.every((pair) => pair.tag_ids.every((id) => ids.has(id)))) return known;
+  return (tags = listTags());
+}
+
 async function draw(pairs, page) {
-  const known = await tags;
-  const picked = selection(page, asked(...FILTERS), refresh);
+  const known = await tagsFor(pairs);
+  const picked = selection(page, bulkFilter(), refresh);
   const open = (pair) =>
     iconButton(mayEdit ? "edit" : "search", `${mayEdit ? "Edit" : "Read"} pair ${pair.id}`, () =>
-      openPair(pair, known, refresh),
+      openPair(pair, refresh),
     );
   const columns = [
     picked.column,
@@ -90,6 +94,12 @@ async function draw(pairs, page) {
     ["Actions", open, "actions tiny"],
   ];
   return [table(columns, pairs, "fixed"), picked.bar];
+}
+
+/** An address has only texts, and a JSON body takes no text for an id. */
+function bulkFilter() {
+  const ids = Object.entries(asked("tag_id", "import_id")).map(([name, id]) => [name, Number(id)]);
+  return { ...asked(...FILTERS), ...Object.fromEntries(ids) };
 }
 
 function none(isFiltered) {

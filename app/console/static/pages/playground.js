@@ -7,6 +7,7 @@ import { debounced, input } from "../lib/forms.js";
 import { keepFresh, loading } from "../lib/lists.js";
 import { asked, D, datasetPage, keep } from "../lib/place.js";
 import { button, empty, notice, prose, toast } from "../lib/widgets.js";
+import { NO_WORKER } from "../parts/job-status.js";
 import { recount } from "../parts/pair-table.js";
 import { passage, verdictButtons } from "../parts/passages.js";
 
@@ -51,7 +52,10 @@ async function search(signal) {
 
 function draw() {
   redraw(passages, shown.data.map(result));
-  const save = button("Save pair", savePair, "small primary", { disabled: !marks.has(true) });
+  const save = button("Save pair", savePair, "small primary", {
+    disabled: !marks.has(true),
+    "data-key": "save",
+  });
   redraw(bar, h("span.muted", advice()), save);
 }
 
@@ -88,9 +92,7 @@ function indexNotice({ behind, fraction, waiting_for, error }) {
   if (!behind) return null;
   const lead = "The index is behind, so recent texts may be missing. ";
   if (error) return notice("bad", lead, prose(error.message));
-  if (waiting_for === "worker") {
-    return notice("warn", lead, prose("No worker is alive: start one with `feedline worker`."));
-  }
+  if (waiting_for === "worker") return notice("warn", lead, prose(NO_WORKER));
   return notice("info", lead, `It is catching up: ${percent(fraction)}.`);
 }
 

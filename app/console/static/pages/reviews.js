@@ -1,4 +1,4 @@
-import { get } from "../lib/api.js";
+import { find, get } from "../lib/api.js";
 import { fill, h, redraw } from "../lib/dom.js";
 import { clip, words } from "../lib/format.js";
 import { select } from "../lib/forms.js";
@@ -25,21 +25,18 @@ const state = select(
 const queue = h("nav.queue.card.stack", { "aria-label": "Searches" });
 const pane = h("div.stack");
 const forms = new WeakMap(); // so that unsaved judgments outlive a look at another search
+const opened = new Map(); // by id, so that they outlive a new reading of the queue too
 let events = [];
 let cursor = null;
 let current = null;
 
 const view = loading(async (signal) => {
-  ({ data: events, next_cursor: cursor } = await get(EVENTS, { state: state.value }, { signal }));
   const { event_id } = asked("event_id");
-  const isListed = events.some((event) => event.event_id === event_id);
-  if (event_id && !isListed)
-    events.unshift(
-      ...(await get(eventApi(event_id)).then(
-        (event) => [event],
-        () => [],
-      )),
-    );
+  const page = await get(EVENTS, { state: state.value }, { signal });
+  const isListed = page.data.some((event) => event.event_id === event_id);
+  const linked = event_id && !isListed && (await find(eventApi(event_id), { signal }));
+  events = [linked || [], page.data].flat().map(asOpened);
+  cursor = page.next_cursor;
   current = null;
   if (!events.length) return none();
   open(events.find((event) => event.event_id === event_id) ?? events[0]);
@@ -60,6 +57,13 @@ export default async function show(root) {
       meaning,
     );
   fill(root, h("div.row", state, h("div.row.keys.push.edits", KEYS.map(key))), view);
+}
+
+/** The search as it was opened before, unless it has changed since. */
+function asOpened(event) {
+  const old = opened.get(event.event_id);
+  const marks = ["created_at", "state", "review_revision"];
+  return marks.every((name) => old?.[name] === event[name]) ? old : event;
 }
 
 function restart() {
@@ -86,11 +90,13 @@ function press(event) {
   }[event.key.toLowerCase()];
   if (!action) return;
   event.preventDefault();
-  action();
+  // Held down, these would go on to save the searches that follow, unread.
+  if (!(event.repeat && [keys.s, keys.p].includes(action))) action();
 }
 
 function open(event) {
   current = event;
+  opened.set(event.event_id, event);
   if (!forms.has(event))
     forms.set(event, reviewForm(event, { onDone: advance, onDeleted: restart }));
   keep({ event_id: event.event_id });
@@ -115,9 +121,11 @@ function drawQueue() {
 }
 
 async function loadMore() {
+  const queued = events;
   const page = await get(EVENTS, { state: state.value, cursor });
+  if (queued !== events) return;
   const listed = new Set(events.map((event) => event.event_id));
-  events.push(...page.data.filter((event) => !listed.has(event.event_id)));
+  events.push(...page.data.filter((event) => !listed.has(event.event_id)).map(asOpened));
   cursor = page.next_cursor;
   drawQueue();
 }

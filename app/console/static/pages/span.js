@@ -19,7 +19,7 @@ export default async function show(root) {
   const title = h(
     "div",
     given.log ? crumbs("Logs", "/logs") : crumbs("Traces", "/traces"),
-    h("div.row", h("h1.text", clip(spanName(span), 200)), badge(words(span.kind))),
+    h("div.row", h("h1.text", clip(spanName(span), 200)), span.name && badge(words(span.kind))),
   );
   const content = h(
     "div.stack",

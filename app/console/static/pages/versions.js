@@ -5,7 +5,7 @@ import { checkboxes, dialog, field, input } from "../lib/forms.js";
 import { pagedList } from "../lib/lists.js";
 import { asked, D, datasetPage, given, keep, mayWrite } from "../lib/place.js";
 import { button, empty, subheading, table } from "../lib/widgets.js";
-import { jobCard } from "../parts/job-card.js";
+import { passingCard } from "../parts/job-card.js";
 import { textColumns } from "../parts/pair-table.js";
 import { listTags, originAndTags, tagChoices } from "../parts/tags.js";
 import { versionCard } from "../parts/version-card.js";
@@ -47,13 +47,7 @@ export default async function show(root) {
 }
 
 function watch(job) {
-  async function onEnd({ status }) {
-    if (status !== "succeeded") return;
-    await list.filter({});
-    card.remove();
-  }
-  const card = jobCard(job, { onEnd });
-  freezes.append(card);
+  freezes.append(passingCard(job, () => list.filter({})));
 }
 
 async function askToFreeze(leftOut = []) {

@@ -1,12 +1,14 @@
 // What an audit found: counts, examples that lead to their pairs, and the lengths of the texts.
 
-import { get } from "../lib/api.js";
+import { find, get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, number, percent, words } from "../lib/format.js";
 import { loading } from "../lib/lists.js";
 import { D, datasetPage } from "../lib/place.js";
-import { badge, excerpt, figures, notice } from "../lib/widgets.js";
+import { badge, button, excerpt, figures, notice } from "../lib/widgets.js";
 import { chartCard, COLOURS, columnChart } from "./charts.js";
+import { openPair } from "./pair-editor.js";
+import { recount } from "./pair-table.js";
 
 const EXAMPLES = 3;
 const ROLES = ["anchor", "positive", "negative"];
@@ -44,7 +46,7 @@ export function auditReport(result) {
     lengths.length > 0 &&
       h(
         "div.grid.findings",
-        ROLES.map((role) => histogram(role, lengths)),
+        ROLES.map((role) => lengths.some((bucket) => bucket[role]) && histogram(role, lengths)),
       ),
   ];
 }
@@ -80,7 +82,8 @@ function findingCard(name, { pairs, findings, examples, tag_ids }) {
 }
 
 async function example({ id, related_id }, tag_id, evidence) {
-  const [pair, related] = await Promise.all([livePair(id), related_id && livePair(related_id)]);
+  const live = (pairId) => pairId && find(`${D}/examples/${pairId}`);
+  const [pair, related] = await Promise.all([id, related_id].map(live));
   if (!pair) return null;
   const href = datasetPage("pairs", { tag_id, q: [...pair.anchor].slice(0, 60).join("") });
   const [label, text] = related ? evidence(pair, related) : [];
@@ -92,20 +95,14 @@ async function example({ id, related_id }, tag_id, evidence) {
   );
 }
 
-/** A pair may have been deleted since the audit. */
-function livePair(id) {
-  return get(`${D}/examples/${id}`).catch((error) => {
-    if (error.status !== 404) throw error;
-  });
-}
-
 function noRoom({ count: amount, example_ids }) {
-  const more = amount > example_ids.length ? " and others" : "";
-  return notice(
-    "warn",
-    `${count(amount, "flagged pair")} had no room for another tag: `,
-    `${example_ids.join(", ")}${more}. Remove one of their tags, then audit again.`,
-  );
+  const open = async (id) => openPair(await get(`${D}/examples/${id}`), recount);
+  const pairs = example_ids.map((id) => button(`Pair ${id}`, () => open(id), "small"));
+  const advice =
+    `${count(amount, "flagged pair")} had no room for another tag, so a list or a version ` +
+    "that goes by the audit's tags can miss them. Remove a tag from each, then audit again.";
+  const more = amount > pairs.length && "and others";
+  return notice("warn", h("div.stack.tight", h("p", advice), h("div.row", pairs, more)));
 }
 
 function histogram(role, lengths) {

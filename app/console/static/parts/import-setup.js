@@ -1,10 +1,10 @@
 // A stored upload: its sample, the options, and the button that imports it.
 
 import { ApiError, post, remove } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, redraw } from "../lib/dom.js";
 import { bytes, clip, number } from "../lib/format.js";
 import { loading } from "../lib/lists.js";
-import { D, datasetPage, P } from "../lib/place.js";
+import { D, datasetPage, leaveFor, P } from "../lib/place.js";
 import { badge, button, excerpt, notice, subheading, table } from "../lib/widgets.js";
 import { importCard } from "./import-card.js";
 import { columnOptions, fileOptions } from "./import-options.js";
@@ -36,13 +36,11 @@ export async function importSetup(upload) {
     dryRun.disabled = confirm.disabled = Boolean(preview.error);
     advanced.open ||= Boolean(preview.error);
     fill(sample, preview.rows.length ? pairRows(preview.rows) : rawRows(preview));
-    const focused = advanced.contains(document.activeElement) && document.activeElement.dataset.key;
-    fill(
+    redraw(
       advanced,
       h("summary", "Encoding, separator and more"),
       fileOptions(preview, options, change),
     );
-    if (focused) advanced.querySelector(`[data-key="${focused}"]`).focus();
     return [
       preview.error && notice("warn", preview.error.message),
       preview.columns.length > 0 && columnOptions(preview, options, change),
@@ -64,12 +62,12 @@ export async function importSetup(upload) {
 
   async function start() {
     const job = await post(`${D}/imports`, null, query({ upload_id: upload.id }));
-    location.replace(datasetPage("imports", { job: job.id, upload: upload.id }));
+    await leaveFor(datasetPage("imports", { job: job.id, upload: upload.id }));
   }
 
   async function discard() {
     await remove(path);
-    location.replace(datasetPage("imports"));
+    await leaveFor(datasetPage("imports"));
   }
 
   picker.onchange = controls.load;

@@ -57,7 +57,7 @@ export function jobCard(first, { onEnd, more } = {}) {
     fill(trouble, troubleOf(job, outage));
     fill(rejects);
     if (job.finished_at && job.counts.rejected)
-      firstRejects(job).then((found) => fill(rejects, found));
+      firstRejects(job).then((found) => state === drawn && fill(rejects, found));
   }
 
   function actions(job) {
@@ -73,6 +73,17 @@ export function jobCard(first, { onEnd, more } = {}) {
   }
 
   watch(first);
+  return card;
+}
+
+/** A card that gives way to what `showResult` shows, once its job has succeeded. */
+export function passingCard(job, showResult) {
+  async function onEnd({ status }) {
+    if (status !== "succeeded") return;
+    await showResult();
+    card.remove();
+  }
+  const card = jobCard(job, { onEnd });
   return card;
 }
 
@@ -108,9 +119,9 @@ function pace({ status, progress, waiting_for }, readings) {
   );
 }
 
-function countsOf({ counts, error }) {
+function countsOf({ kind, counts, error }) {
   const entries = Object.entries(counts).map(([name, amount]) => [
-    words(name),
+    kind === "import" && name === "tagged" ? "Earlier pairs tagged" : words(name),
     amount,
     amount ? TONES[name] : null,
   ]);

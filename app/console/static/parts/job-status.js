@@ -7,7 +7,7 @@ import { pause } from "../lib/lists.js";
 import { badge, toast } from "../lib/widgets.js";
 
 export const NO_WORKER =
-  "No worker is alive, so this job waits. Nothing is lost: start one with `feedline worker`.";
+  "No worker is alive, so jobs wait. Nothing is lost: start one with `feedline worker`.";
 
 const TONES = { running: "info", succeeded: "good", failed: "bad" };
 const WAITING = { worker: "No worker", turn: "Queued", retry: "Will try again" };

@@ -43,8 +43,8 @@ function pairForm(pair, tags) {
   return element;
 }
 
-export function addPair(tags, onChange) {
-  const form = pairForm({}, tags);
+export async function addPair(onChange) {
+  const form = pairForm({}, await listTags());
   async function submit() {
     const pair = await post(`${D}/examples`, await form.read());
     toast(`Saved as pair ${pair.id}.`);
@@ -53,12 +53,12 @@ export function addPair(tags, onChange) {
   dialog({ title: "Add a pair", content: form, action: "Add pair", look: "wide", submit });
 }
 
-export function openPair(pair, tags, onChange) {
+export async function openPair(pair, onChange) {
   const title = `Pair ${pair.id}`;
   if (!mayEdit) return dialog({ title, content: facts(textsOf(pair)), look: "wide" });
 
   const path = `${D}/examples/${pair.id}`;
-  const form = pairForm(pair, tags);
+  const form = pairForm(pair, await listTags());
   const conflict = h("div.stack");
   let newest = pair;
 
@@ -70,8 +70,8 @@ export function openPair(pair, tags, onChange) {
       });
     } catch (error) {
       if (error.code !== "embedding_example_revision_conflict") throw error;
-      [newest, tags] = await Promise.all([get(path), listTags()]);
-      fill(conflict, newerText(newest, tags)).scrollIntoView({ block: "nearest" });
+      newest = await get(path);
+      fill(conflict, newerText(newest, await listTags())).scrollIntoView({ block: "nearest" });
       return false;
     }
     toast(`Pair ${pair.id} is saved.`);

@@ -1,6 +1,6 @@
 // Checked pairs, or all that match the filter, and the bar that tags or deletes them.
 
-import { post, remove } from "../lib/api.js";
+import { get, post, remove } from "../lib/api.js";
 import { h, icon, redraw } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { checkboxes, confirmDanger, dialog } from "../lib/forms.js";
@@ -82,9 +82,17 @@ export function selection({ data: pairs, total_count }, filter, onChange) {
       expected_revision: pair.revision,
       tag_ids: combine(pair.tag_ids, tag_ids),
     });
-    // After a refusal too: a stale revision is mended by showing the pairs as they are now.
-    await post(`${D}/examples/tags`, { items: checked().map(item) }).finally(onChange);
+    await post(`${D}/examples/tags`, { items: checked().map(item) })
+      .catch(catchUp)
+      .finally(onChange);
     toast(`The tags of ${amount()} are saved.`);
+  }
+
+  /** So that another press builds on the pairs as they are now. */
+  async function catchUp(refusal) {
+    const reread = async (pair) => Object.assign(pair, await get(`${D}/examples/${pair.id}`));
+    if (refusal.status === 409) await Promise.all(checked().map(reread));
+    throw refusal;
   }
 
   function deletePairs() {
@@ -102,8 +110,8 @@ export function selection({ data: pairs, total_count }, filter, onChange) {
           remove(`${D}/examples/${pair.id}`, null, { query: { expected_revision: pair.revision } });
         const deletions = checked().map(deleteOne);
         await Promise.allSettled(deletions).then(onChange);
-        await Promise.all(deletions);
-        toast(`Deleted ${amount()}.`);
+        // Not awaited: after a refusal the dialog must close, since its pairs are out of date.
+        Promise.all(deletions).then(() => toast(`Deleted ${amount()}.`));
       },
     );
   }

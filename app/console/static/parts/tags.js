@@ -3,7 +3,7 @@
 import { get, post, put, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
-import { checkboxes, commaSeparated, dialog, field, input } from "../lib/forms.js";
+import { checkboxes, commaSeparated, confirmDanger, dialog, field, input } from "../lib/forms.js";
 import { loading } from "../lib/lists.js";
 import { D, P } from "../lib/place.js";
 import { badge, chip, iconButton, notice } from "../lib/widgets.js";
@@ -71,17 +71,10 @@ export async function manageTags(onClose) {
   }
 
   function deleteTag(tag, path) {
-    const content = h(
-      "p.muted.text",
-      `“${tag.name}” can be deleted if no pair of the project has it.`,
+    const explanation = `“${tag.name}” can be deleted if no pair of the project has it.`;
+    confirmDanger("Delete this tag?", explanation, "Delete tag", () =>
+      remove(path).then(list.load),
     );
-    dialog({
-      title: "Delete this tag?",
-      content,
-      action: "Delete tag",
-      danger: true,
-      submit: () => remove(path).then(list.load),
-    });
   }
 
   await list.load();

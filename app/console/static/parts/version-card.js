@@ -18,7 +18,7 @@ const PROFILES = {
 const FORMATS = { jsonl: "JSON Lines", parquet: "Parquet", csv: "CSV" };
 const WHOLE_BY_DEFAULT = ["beir", "full"];
 
-export const versionName = (version) => version.name ?? `Version ${version.id}`;
+const versionName = (version) => version.name ?? `Version ${version.id}`;
 
 export function versionCard(version, onDeleted) {
   const { tags, exclude_tags } = version.selection;
