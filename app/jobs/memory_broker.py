@@ -13,13 +13,14 @@ from kombu.transport import memory
 POLL_SECONDS = 0.01
 
 
-class Transport(memory.Transport):  # type: ignore[misc]
+class Transport(memory.Transport):
     implements = memory.Transport.implements.extend(asynchronous=True)
 
     def register_with_event_loop(self, connection: Any, loop: Any) -> None:
         loop.call_repeatedly(POLL_SECONDS, self._deliver_all)
 
     def _deliver_all(self) -> None:
+        assert self.cycle is not None
         with suppress(Empty):
             while True:
                 self.cycle.get(self._deliver)
