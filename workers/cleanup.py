@@ -20,6 +20,7 @@ from app.imports.models import Upload
 from app.jobs.claims import NO_SYNC
 from app.jobs.models import EXPIRED_INPUT, Job, Queue, StoredReject
 from app.jobs.run import Step
+from app.playground.catching_up import INDEX_JOB
 
 PAUSE_SECONDS = 3600
 JOBS_PER_STEP = 500
@@ -31,10 +32,10 @@ UNNAMED_FILE_GRACE = timedelta(days=1)
 log = structlog.get_logger()
 
 
-def forget_feedback_jobs(runtime: Runtime) -> int:
-    """With their rejects and idempotency keys. The records of bulk jobs stay for good."""
+def forget_jobs(runtime: Runtime) -> int:
+    """With their rejects and idempotency keys. Owners' bulk jobs stay for good."""
     removed = 0
-    for ids in _old_jobs(runtime, Job.queue == Queue.FEEDBACK):
+    for ids in _old_jobs(runtime, (Job.queue == Queue.FEEDBACK) | (Job.kind == INDEX_JOB)):
         with runtime.db.write() as session:
             forget = delete(Job).where(Job.id.in_(ids), _is_old(runtime)).returning(Job.id)
             gone = session.scalars(forget, execution_options=NO_SYNC).all()
@@ -88,7 +89,7 @@ def remove_unnamed_files(runtime: Runtime) -> int:
 
 
 DUTIES: Sequence[Callable[[Runtime], int]] = (
-    forget_feedback_jobs,
+    forget_jobs,
     expire_inputs,
     trim_rejects,
     forget_uploads,

@@ -13,6 +13,7 @@ from app.imports.models import Upload
 from app.jobs.models import Job, StoredReject
 from app.migrations.schema import migrate
 from tests.support.api import ok, refused
+from tests.support.searching import found
 from tests.support.servers import eventually
 from workers import cleanup
 
@@ -68,6 +69,16 @@ def test_inputs_uploads_and_feedback_jobs_go_after_their_days_and_no_sooner(stac
     assert len(api.pairs()) == 1
     with stack.db.read() as session:
         assert not session.scalar(select(func.count()).where(StoredReject.job_id == feedback["id"]))
+
+
+def test_the_jobs_that_built_a_search_index_go_and_the_index_still_catches_up(stack, api):
+    api.succeeded(api.send_file(PAIRS))
+    assert found(api, "p") == ["p"]
+    pass_days(stack, 10.1)
+    with stack.db.read() as session:
+        assert not session.scalar(select(func.count()).where(Job.kind == "search_index"))
+    api.succeeded(api.send_file("anchor,positive\nq,later\n"))
+    assert found(api, "later") == ["later"]
 
 
 def test_a_removal_still_beats_an_older_value_after_its_job_is_gone(stack, api):
