@@ -7,16 +7,17 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.errors import FeedlineError
+from app.core.portions import portions
 from app.core.runtime import Runtime
 from app.core.settings import Limits
 from app.datasets.models import Dataset
 from app.datasets.service import DatasetArchived
-from app.jobs.chunks import read_chunks
 from app.jobs.run import JobRun, Step
+from app.searches.chunks import read_event_chunks
 from app.searches.promotion import Outcome, promote
 from app.searches.requests import BATCH_JOB, PROMOTION_JOB, Pinned
 from app.searches.schemas import PromotionItem
-from app.searches.storage import note_progress
+from app.searches.storage import note_progress, stored_sizes
 from tasks.registry import handles, handles_groups
 
 CHUNK_ROWS = 500
@@ -30,12 +31,15 @@ def promote_requests(runtime: Runtime, session: Session, steps: Sequence[Step]) 
         by_dataset[step.job.dataset_id].append(step)
     datasets = select(Dataset).where(Dataset.id.in_(by_dataset))
     for dataset in session.scalars(datasets.order_by(Dataset.project_id, Dataset.id)).all():
-        _promote_in(session, dataset, by_dataset[dataset.id], runtime.limits)
+        its_steps = by_dataset[dataset.id]
+        event_ids = [step.job.params["event_id"] for step in its_steps]
+        for portion in portions(stored_sizes(session, dataset.id, event_ids)):
+            _promote_in(session, dataset, its_steps[portion], runtime.limits)
 
 
 @handles(BATCH_JOB)
 def promote_batch(run: JobRun) -> None:
-    for chunk in read_chunks(run, PromotionItem, CHUNK_ROWS):
+    for chunk in read_event_chunks(run, PromotionItem, CHUNK_ROWS):
         with chunk.step() as step:
             dataset = step.session.get_one(Dataset, run.dataset_id)
             items = [item.value for item in chunk.items]

@@ -1,7 +1,7 @@
 """Recording a batch of retrieval events."""
 
-from app.jobs.chunks import read_chunks
 from app.jobs.run import JobRun
+from app.searches.chunks import read_event_chunks
 from app.searches.schemas import EventIn
 from app.searches.service import EVENTS_JOB, record_events
 from app.searches.storage import note_progress
@@ -12,7 +12,7 @@ CHUNK_ROWS = 1000
 
 @handles(EVENTS_JOB)
 def record_batch(run: JobRun) -> None:
-    for chunk in read_chunks(run, EventIn, CHUNK_ROWS):
+    for chunk in read_event_chunks(run, EventIn, CHUNK_ROWS):
         with chunk.step() as step:
             sent = [item.value for item in chunk.items]
             passed = chunk.sift(

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from app.audits.models import AuditPart
 from app.audits.phases import progress
 from app.audits.sketches import SKETCH, Sketches, sketch
+from app.core.portions import rows_per_portion
 from app.datasets.counts import counts_of
 from app.datasets.models import Facet, Pair
 from app.jobs.run import JobRun
@@ -26,7 +27,8 @@ def read_sketches(run: JobRun) -> Sketches:
         last_id, count = step.session.execute(stored.filter_by(dataset_id=run.dataset_id)).one()
         [origins] = counts_of(step.session, Facet.ORIGIN, [run.dataset_id]).values()
     last_id, done = last_id or 0, int(count or 0)
-    while len(part := _sketch_after(run, last_id)):
+    page_rows = _page_rows(run)
+    while len(part := _sketch_after(run, last_id, page_rows)):
         last_id, done = int(part["id"][-1]), done + len(part)
         total = max(done, sum(origins.values()))
         with run.step(run.checkpoint + 1) as step:
@@ -41,9 +43,16 @@ def discard_parts(session: Session, run: JobRun) -> None:
     session.connection().execute(parts)
 
 
-def _sketch_after(run: JobRun, last_id: int) -> Sketches:
+def _page_rows(run: JobRun) -> int:
+    pairs = select(Pair).filter_by(dataset_id=run.dataset_id)
+    with run.runtime.db.read() as session:
+        fit = rows_per_portion(session, pairs, (Pair.anchor, Pair.positive, Pair.negative))
+    return min(PAGE_ROWS, fit)
+
+
+def _sketch_after(run: JobRun, last_id: int, page_rows: int) -> Sketches:
     fields = select(Pair.id, Pair.key, Pair.anchor, Pair.positive, Pair.negative)
-    page = fields.filter_by(dataset_id=run.dataset_id).order_by(Pair.id).limit(PAGE_ROWS)
+    page = fields.filter_by(dataset_id=run.dataset_id).order_by(Pair.id).limit(page_rows)
     pages, deadline = [np.zeros(0, SKETCH)], time.monotonic() + PART_SECONDS
     with run.runtime.db.read() as session:
         while pairs := session.connection().execute(page.where(Pair.id > last_id)).all():

@@ -4,7 +4,9 @@ import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import reduce
 from itertools import chain
+from operator import add
 from typing import Any, cast
 
 import orjson
@@ -13,6 +15,7 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     FromClause,
+    LargeBinary,
     Table,
     any_,
     bindparam,
@@ -119,6 +122,15 @@ def integers(session: Session, values: Sequence[int]) -> ColumnElement[int]:
 
 def _json_each(values: Sequence[Any]) -> FromClause:
     return func.json_each(orjson.dumps(values).decode()).table_valued(column("value"))
+
+
+def bytes_in(session: Session, *texts: QueryableAttribute[Any]) -> ColumnElement[int]:
+    """The size of these columns together. PostgreSQL tells it without reading them."""
+    sizes = (
+        func.length(one.cast(LargeBinary)) if is_sqlite(session) else func.octet_length(one)
+        for one in texts
+    )
+    return reduce(add, (func.coalesce(size, 0) for size in sizes))
 
 
 def prefer_indexes(session: Session) -> None:

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Generic, NamedTuple, TypeVar
@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from app.core.errors import FeedlineError, InvalidRequest
 from app.core.json_lines import line_document, load_line
+from app.core.portions import portions
 from app.core.settings import MIB, Limits
 from app.core.unreadable import MalformedJson, RecordTooLarge
 from app.jobs.batches import open_text
@@ -57,6 +58,19 @@ class Chunk(Generic[M]):
             else:
                 passed.append(outcome)
         return passed
+
+    def split(self, sizes: Sequence[int]) -> Iterator["Chunk[M]"]:
+        """Chunks to take in place of this one, given the bytes that each item makes a step load."""
+        *earlier, last = portions(sizes)
+        for portion in earlier:
+            items = self.items[portion]
+            end = items[-1].line
+            rejects = [reject for reject in self.rejects if reject.line < end]
+            rows = len(items) + len(rejects)
+            self.rejects, self.rows = self.rejects[len(rejects) :], self.rows - rows
+            yield Chunk(self.run, items, rejects, rows, last_line=end, fraction=0)
+        self.items = self.items[last]
+        yield self
 
     @contextmanager
     def step(self) -> Iterator[Step]:

@@ -65,6 +65,15 @@ def load_events(session: Session, dataset_id: int, event_ids: Collection[str]) -
     return {row[0]: Event(*row) for row in session.connection().execute(found)}
 
 
+def stored_sizes(session: Session, dataset_id: int, event_ids: Sequence[str]) -> list[int]:
+    """The bytes that loading each would take; 0 if there is none."""
+    size = dialect.bytes_in(session, RetrievalEvent.search, RetrievalEvent.review)
+    these = dialect.among(session, RetrievalEvent.event_id, event_ids)
+    found = select(RetrievalEvent.event_id, size).filter_by(dataset_id=dataset_id).where(these)
+    sizes = dict(session.connection().execute(found).all())
+    return [sizes.get(event_id, 0) for event_id in event_ids]
+
+
 def get_event(session: Session, dataset_id: int, event_id: str) -> Event:
     if event := load_events(session, dataset_id, [event_id]).get(event_id):
         return event
