@@ -1,9 +1,12 @@
 """Opening the configured database for a command, and setting up the local owner."""
 
+import multiprocessing
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, contextmanager
 
+from obstore.exceptions import BaseError as StorageError
 from pydantic import ValidationError
 from sqlalchemy.exc import DBAPIError
 
@@ -11,6 +14,7 @@ from app.accounts.service import create_key, ensure_owner, find_caller
 from app.core.database import Database
 from app.core.errors import FeedlineError
 from app.core.settings import Settings
+from app.core.storage import Storage
 from app.datasets.projects import ensure_project
 from app.migrations import schema
 from cli.local import OWNER, PROJECT, key_file
@@ -48,6 +52,29 @@ def open_database(settings: Settings, *, migrate: bool = False) -> Iterator[Data
         raise CommandFailed(
             f"The data folder cannot be used ({error}). Set FEEDLINE_HOME."
         ) from None
+
+
+def require_own_storage(settings: Settings, db: Database) -> None:
+    """In a child, because a process that has used obstore cannot use it again after a fork."""
+    db.close()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
+        if fault := child.submit(_storage_fault, settings).result():
+            raise CommandFailed(fault)
+
+
+def _storage_fault(settings: Settings) -> str | None:
+    try:
+        with closing(Database(settings)) as db:
+            marker = Storage(settings, db).missing_marker()
+    except (StorageError, OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        return f"The file storage cannot be used ({cause}). Check FEEDLINE_STORAGE_URL."
+    return marker and (
+        f"This database's files are in another storage: this one lacks the file {marker}. "
+        "Set FEEDLINE_STORAGE_URL to the one that every host shares, or FEEDLINE_URL to use a "
+        "running API. To move or restore the storage, copy all of its files here; if they are "
+        "lost, make an empty file of that name."
+    )
 
 
 def set_up_local_owner(db: Database) -> None:

@@ -19,7 +19,7 @@ from app.jobs.claims import expired_workers
 from app.jobs.models import Queue
 from app.web import create_app
 from cli.http_server import HttpServer, listen, url_of
-from cli.install import load_settings, open_database, set_up_local_owner
+from cli.install import load_settings, open_database, require_own_storage, set_up_local_owner
 from cli.local import advertise, key_file
 from cli.supervisor import Role, fork, supervise
 from cli.terminal import say
@@ -78,6 +78,7 @@ def _prepare(*, migrate: bool = False, local_owner: bool = False, quiet: bool = 
     settings = load_settings()
     configure_logs("warning" if quiet else settings.log_level)
     with open_database(settings, migrate=migrate) as db:
+        require_own_storage(settings, db)
         if local_owner:
             set_up_local_owner(db)
     return settings

@@ -1,4 +1,4 @@
-from sqlalchemy import Double
+from sqlalchemy import Double, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.tables import Base
@@ -10,6 +10,7 @@ class Install(Base):
     __tablename__ = "install"
 
     name: Mapped[str] = mapped_column(primary_key=True)
+    has_marked_storage: Mapped[bool] = mapped_column(server_default=false())
 
 
 class Total(Base):

@@ -98,6 +98,20 @@ class Storage:
                     stale.append(path.name)
         return len(stale)
 
+    def missing_marker(self) -> str | None:
+        """Its key, if this is not the install's storage. The first to ask leaves the marker."""
+        key = f"install-{self._install}"
+        with self._db.read() as session:
+            is_marked = session.scalar(select(Install.has_marked_storage))
+        if not is_marked:
+            with self._db.write() as session:
+                install = session.scalars(select(Install).with_for_update()).one()
+                if not install.has_marked_storage:
+                    obstore.put(self.store, key, b"")
+                    self._settle(key)
+                    install.has_marked_storage = True
+        return None if self.exists(key) else key
+
     def _new_key(self, prefix: str) -> str:
         assert prefix in file_columns(), f"clean-up needs its key in a file_column({prefix!r})"
         return f"{prefix}/{self._install}-{uuid.uuid4().hex}"

@@ -23,6 +23,8 @@ class Status(StrEnum):
 
 UNFINISHED = (Status.QUEUED, Status.RUNNING)
 EXPIRED_INPUT = "expired"  # the `input_key` of a job whose file is no longer kept
+# Of all kinds, annotation requests come too often to pay for an index that only lists use.
+UNINDEXED_KIND = "annotation"
 
 
 class Job(Base):
@@ -49,6 +51,17 @@ class Job(Base):
             **where("idempotency_key IS NOT NULL"),
         ),
         Index(None, "owner_id", "id"),
+        Index("ix_jobs_kind", "owner_id", "kind", "id", **where(f"kind != '{UNINDEXED_KIND}'")),
+        Index(
+            "ix_jobs_project", "owner_id", "project_slug", "id", **where("project_slug IS NOT NULL")
+        ),
+        Index(
+            "ix_jobs_stopped",
+            "owner_id",
+            "status",
+            "id",
+            **where("status = 'failed' OR status = 'cancelled'"),
+        ),
         Index(None, "dataset_id", "id", **where("dataset_id IS NOT NULL")),
         NEVER_REUSE_IDS,
     )

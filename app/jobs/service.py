@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from sqlalchemy import Select, exists, select
+from sqlalchemy import Select, exists, literal_column, select
 from sqlalchemy.orm import Session, defer
 
 from app.accounts.service import Caller
@@ -11,7 +11,16 @@ from app.core import dialect
 from app.core.database import Database
 from app.core.errors import Conflict, NotFound
 from app.core.paging import Page, PageQuery, fetch_page
-from app.jobs.models import EXPIRED_INPUT, UNFINISHED, Job, Queue, Status, StoredReject, has_status
+from app.jobs.models import (
+    EXPIRED_INPUT,
+    UNFINISHED,
+    UNINDEXED_KIND,
+    Job,
+    Queue,
+    Status,
+    StoredReject,
+    has_status,
+)
 from app.jobs.presence import live_queues
 from app.jobs.reject import Reject
 from app.jobs.schemas import JobOut, JobQuery, RejectOut, WaitingFor
@@ -40,10 +49,7 @@ def get_job(session: Session, caller: Caller, job_id: int, *, lock: bool = False
 
 
 def list_jobs(session: Session, caller: Caller, query: JobQuery) -> Page[JobOut]:
-    filters = query.model_dump(include={"dataset_id", "kind", "status"}, exclude_none=True)
-    statement = _visible_to(caller).filter_by(**filters)
-    if query.project is not None:
-        statement = statement.where(Job.project_slug == query.project)
+    statement = _listed(caller, query)
     jobs, cursor = fetch_page(session, statement, Job.id, query, newest_first=True)
     return Page[JobOut](data=describe(session, jobs), next_cursor=cursor)
 
@@ -98,9 +104,23 @@ def all_rejects(db: Database, job: Job) -> Iterator[Sequence[object]]:
         yield from rows
 
 
-def _visible_to(caller: Caller) -> Select[Job]:
+def _listed(caller: Caller, query: JobQuery) -> Select[Job]:
+    """Each filter is worded so that a partial index serves it."""
+    jobs = _visible_to(caller, by_index=query.status not in UNFINISHED)
+    jobs = jobs.filter_by(**query.model_dump(include={"dataset_id", "kind"}, exclude_none=True))
+    if query.kind not in (None, UNINDEXED_KIND):
+        jobs = jobs.where(Job.kind != literal_column(f"'{UNINDEXED_KIND}'"))
+    if query.project is not None:
+        jobs = jobs.where(Job.project_slug == query.project)
+    if query.status is not None:
+        jobs = jobs.where(has_status(query.status))
+    return jobs.where(Job.queue.in_(Queue)) if query.status in UNFINISHED else jobs
+
+
+def _visible_to(caller: Caller, *, by_index: bool = True) -> Select[Job]:
+    """`+ 0` steers the planner away from the owner's history."""
     jobs = select(Job).options(defer(Job.params, raiseload=True))
-    jobs = jobs.where(Job.owner_id == caller.owner_id)
+    jobs = jobs.where((Job.owner_id if by_index else Job.owner_id + 0) == caller.owner_id)
     return jobs.where(Job.key_id == caller.key_id) if caller.scope == "feedback" else jobs
 
 
