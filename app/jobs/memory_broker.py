@@ -23,4 +23,4 @@ class Transport(memory.Transport):
         assert self.cycle is not None
         with suppress(Empty):
             while True:
-                self.cycle.get(self._deliver)
+                self.cycle.get(self._deliver)  # type: ignore[no-untyped-call]
