@@ -104,8 +104,9 @@ class _Writer:
 
     def _successes(self, route: Route) -> Schema:
         content: Schema = {media: {} for media in route.options.get("produces", ())}
-        if model := _model_within(hints(route.view)["return"]):
-            content["application/json"] = {"schema": self._reference(model, "serialization")}
+        models = _models_within(hints(route.view)["return"])
+        if shapes := [self._reference(model, "serialization") for model in models]:
+            content["application/json"] = {"schema": {"anyOf": shapes} if shapes[1:] else shapes[0]}
         return {
             str(status): {"description": "Success."}
             | ({} if status in (204, 304) else {"content": content})
@@ -139,11 +140,11 @@ class _Writer:
         return schema
 
 
-def _model_within(hint: Any) -> type[BaseModel] | None:
-    """The model in a return type such as `JobOut`, `Reply[JobOut]` or `JobOut | Response`."""
+def _models_within(hint: Any) -> list[type[BaseModel]]:
+    """The models in a return type such as `JobOut`, `Reply[JobOut]` or `JobOut | Response`."""
     if inspect.isclass(hint) and issubclass(hint, BaseModel):
-        return hint
-    return next(filter(None, map(_model_within, get_args(hint))), None)
+        return [hint]
+    return [model for part in get_args(hint) for model in _models_within(part)]
 
 
 def _without_null(schema: Schema) -> Schema:
