@@ -176,6 +176,7 @@ def upgrade() -> None:
     op.create_table(
         "install",
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("has_marked_storage", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_install")),
     )
     op.create_table(
@@ -232,7 +233,23 @@ def upgrade() -> None:
         sqlite_where=sa.text("dataset_id IS NOT NULL"),
         postgresql_where=sa.text("dataset_id IS NOT NULL"),
     )
+    op.create_index(
+        "ix_jobs_kind",
+        "jobs",
+        ["owner_id", "kind", "id"],
+        unique=False,
+        sqlite_where=sa.text("kind != 'annotation'"),
+        postgresql_where=sa.text("kind != 'annotation'"),
+    )
     op.create_index(op.f("ix_jobs_owner_id_id"), "jobs", ["owner_id", "id"], unique=False)
+    op.create_index(
+        "ix_jobs_project",
+        "jobs",
+        ["owner_id", "project_slug", "id"],
+        unique=False,
+        sqlite_where=sa.text("project_slug IS NOT NULL"),
+        postgresql_where=sa.text("project_slug IS NOT NULL"),
+    )
     op.create_index(
         "ix_jobs_queued",
         "jobs",
@@ -248,6 +265,14 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("status = 'running'"),
         postgresql_where=sa.text("status = 'running'"),
+    )
+    op.create_index(
+        "ix_jobs_stopped",
+        "jobs",
+        ["owner_id", "status", "id"],
+        unique=False,
+        sqlite_where=sa.text("status = 'failed' OR status = 'cancelled'"),
+        postgresql_where=sa.text("status = 'failed' OR status = 'cancelled'"),
     )
     op.create_index(
         "uq_jobs_idempotency_key",
