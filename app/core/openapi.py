@@ -31,6 +31,9 @@ _ID = {"type": "integer", "minimum": 1, "maximum": MAX_ID}
 _TEXT = {"type": "string", "minLength": 1}
 _BYTES: Schema = {"type": "string", "format": "binary"}
 _FORM: Schema = {"type": "object", "properties": {"file": _BYTES}, "required": ["file"]}
+_FROM_GUNICORN: Schema = {
+    "414": {"description": "The URL is longer than about 8 KB.", "content": {"text/html": {}}}
+}
 
 
 def openapi_document(app: Flask) -> Schema:
@@ -66,7 +69,7 @@ class _Writer:
             "description": description.strip(),
             "security": [{"key": []}] if route.scopes else [],
             "parameters": list(self._parameters(rule, route)),
-            "responses": self._successes(route) | self._failures(rule, route),
+            "responses": self._successes(route) | self._failures(rule, route) | _FROM_GUNICORN,
         }
         if content := self._request_content(route):
             operation["requestBody"] = {"content": content}

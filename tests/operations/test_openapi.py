@@ -82,3 +82,10 @@ def _swapped(value, ids):
     if isinstance(value, dict):
         return {name: ids.get(name) or _swapped(one, ids) for name, one in value.items()}
     return value
+
+
+def test_the_http_servers_own_refusal_of_a_long_url_is_documented(api):
+    answer = api.get("/api/v1/jobs", params={"kind": "x" * 9000})
+    told = ok(api.get("/openapi.json"))["paths"]["/api/v1/jobs"]["get"]["responses"]
+    assert answer.status_code == 414
+    assert answer.headers["Content-Type"].partition(";")[0] in told["414"]["content"]
