@@ -58,7 +58,7 @@ def follow(client: Client, job: Json) -> Json:
         with progress_bar() as show:
             while job["finished_at"] is None:
                 show(f"Job {job['id']}: {stage_of(job)}", job["progress"]["fraction"], _amount(job))
-                time.sleep(min(0.01 + (time.monotonic() - start) / 20, 0.5))
+                time.sleep(min(0.01 + (time.monotonic() - start) / 50, 0.5))
                 job = client.send("GET", f"/api/v1/jobs/{job['id']}", patience=PATIENCE_SECONDS)
     except KeyboardInterrupt:
         state = "is paused, with nothing lost" if client.is_private else "goes on"

@@ -16,6 +16,8 @@ from sqlalchemy import (
     ColumnElement,
     FromClause,
     LargeBinary,
+    Integer,
+    Select,
     Table,
     any_,
     bindparam,
@@ -37,7 +39,10 @@ from app.core.tables import Base, UtcTime
 
 SQLITE_PRAGMAS = (
     "busy_timeout = 30000",
+    "page_size = 8192",
     "journal_mode = WAL",
+    "wal_autocheckpoint = 4000",  # pages; one that changes in every step is then copied less often
+    "cache_spill = OFF",  # a step's changes stay in memory until it commits
     "synchronous = FULL",
     "foreign_keys = ON",
     "journal_size_limit = 134217728",
@@ -104,20 +109,36 @@ def among(
     values: Sequence[int] | Sequence[str] | Sequence[bytes],
 ) -> ColumnElement[bool]:
     """`field IN values` with one parameter, so for any number of values. Bytes share a length."""
-    if not is_sqlite(session):
-        return field == any_(bindparam(None, list(values), ARRAY(field.type)))
     if values and isinstance(values[0], bytes):
-        joined, width = b"".join(cast(Sequence[bytes], values)), len(values[0])
-        starts = _json_each(list(range(1, len(joined), width)))
-        return field.in_(select(func.substr(literal(joined), starts.c.value, width)))
-    return field.in_(select(_json_each(values).c.value))
+        listed = select(_cut_up(session, cast(Sequence[bytes], values)))
+        return field.in_(listed) if is_sqlite(session) else field == any_(_array(listed))
+    if is_sqlite(session):
+        return field.in_(select(_json_each(values).c.value))
+    if values and isinstance(values[0], int):
+        return field == any_(_integer_array(values))
+    return field == any_(bindparam(None, list(values), ARRAY(field.type)))
 
 
 def integers(session: Session, values: Sequence[int]) -> ColumnElement[int]:
     """A column to select from, which holds these values."""
     if is_sqlite(session):
         return _json_each(values).c.value
-    return func.unnest(bindparam(None, list(values), ARRAY(BigInteger))).column_valued()
+    return func.unnest(_integer_array(values)).column_valued()
+
+
+def _cut_up(session: Session, values: Sequence[bytes]) -> ColumnElement[bytes]:
+    """Sent as one value, since the drivers take far longer over a list."""
+    joined, width = b"".join(values), len(values[0])
+    starts = integers(session, list(range(1, len(joined), width)))
+    return func.substr(literal(joined), starts.cast(Integer), width)
+
+
+def _integer_array(values: Sequence[Any]) -> ColumnElement[Any]:
+    return literal(f"{{{orjson.dumps(values).decode()[1:-1]}}}").cast(ARRAY(BigInteger))
+
+
+def _array(listed: Select[Any]) -> ColumnElement[Any]:
+    return func.array(listed.scalar_subquery())
 
 
 def _json_each(values: Sequence[Any]) -> FromClause:

@@ -37,7 +37,7 @@ def wait_for(db: Database, capacity: Capacity, job: Job, seconds: float) -> Job:
         start = time.monotonic()
         while True:
             waited = time.monotonic() - start
-            time.sleep(min(0.005 + waited / 20, 0.1))
+            time.sleep(min(0.005 + waited / 100, 0.1))
             with db.read() as session:
                 status = session.connection().scalar(_STATUS, {"id": job.id})
                 if status not in UNFINISHED or waited >= seconds:
