@@ -1,5 +1,6 @@
 """Runs the Flask app under gunicorn."""
 
+import os
 import socket
 
 from flask import Flask
@@ -47,6 +48,8 @@ class HttpServer(BaseApplication):  # type: ignore[misc]
             "threads": settings.api_threads,
             "graceful_timeout": 35,  # longer than a client can wait for a job
             "keepalive": 75,  # longer than a load balancer keeps an idle connection
+            # It touches a file there on every turn of its loop, and on a disk that waits for syncs.
+            "worker_tmp_dir": "/dev/shm" if os.access("/dev/shm", os.W_OK) else None,
             "limit_request_line": 8190,
             "loglevel": "warning",
             "logger_class": _SharedLog,

@@ -30,16 +30,18 @@ def apply_requests(runtime: Runtime, session: Session, steps: Sequence[Step]) ->
 @handles(BATCH_JOB)
 def apply_batch(run: JobRun) -> None:
     for chunk in read_chunks(run, Item, CHUNK_ROWS):
+        writes = _check(run, chunk)
         with chunk.step() as step:
-            writes = _check(chunk, step)
             waiting = writing.apply(step.session, step.job.owner_id, writes)
             pending = sum(write.slot in waiting for write in writes)
             step.count(applied=len(writes) - pending, pending=pending)
 
 
-def _check(chunk: Chunk[Item], step: Step) -> list[Write]:
-    checker = Checker(step.session, step.job.owner_id, [item.value for item in chunk.items])
-    accepted_at, job_id = to_micros(step.job.created_at), step.job.id
+def _check(run: JobRun, chunk: Chunk[Item]) -> list[Write]:
+    """Outside the step, to hold no lock: no definition can narrow while a batch is unfinished."""
+    with run.runtime.db.read() as session:
+        checker = Checker(session, run.job.owner_id, [item.value for item in chunk.items])
+    accepted_at, job_id = to_micros(run.job.created_at), run.job.id
     writes = []
     for item in chunk.items:
         try:

@@ -45,7 +45,7 @@ class Write(NamedTuple):
 
 
 class Checker:
-    """Looks up once all that these items refer to. Use it within one transaction."""
+    """Looks up once all that these items refer to."""
 
     def __init__(self, session: Session, owner_id: int, items: Sequence[Item]) -> None:
         self._owner_id = owner_id

@@ -1,5 +1,7 @@
 """Which queues have a live worker."""
 
+import time
+
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
@@ -7,6 +9,9 @@ from app.core.database import process_name
 from app.core.dialect import Now, upsert
 from app.jobs.models import LiveWorker, Queue
 
+TRUST_SECONDS = 0.1
+
+_served_until: dict[tuple[object, str], float] = {}
 _LIVE_QUEUES = select(LiveWorker.queue).where(LiveWorker.alive_until > Now())
 
 
@@ -24,3 +29,13 @@ def withdraw(session: Session) -> None:
 
 def live_queues(session: Session) -> set[str]:
     return set(session.connection().scalars(_LIVE_QUEUES))
+
+
+def is_served(session: Session, queue: str) -> bool:
+    """Every answer about an unfinished job asks, so a yes is trusted for a moment."""
+    now, engine = time.monotonic(), session.get_bind()
+    if now < _served_until.get((engine, queue), 0):
+        return True
+    if served := queue in live_queues(session):
+        _served_until[engine, queue] = now + TRUST_SECONDS
+    return served

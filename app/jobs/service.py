@@ -21,7 +21,7 @@ from app.jobs.models import (
     StoredReject,
     has_status,
 )
-from app.jobs.presence import live_queues
+from app.jobs.presence import is_served
 from app.jobs.reject import Reject
 from app.jobs.schemas import JobOut, JobQuery, RejectOut, WaitingFor
 
@@ -55,7 +55,8 @@ def list_jobs(session: Session, caller: Caller, query: JobQuery) -> Page[JobOut]
 
 
 def describe(session: Session, jobs: Sequence[Job]) -> list[JobOut]:
-    live = live_queues(session) if any(job.status in UNFINISHED for job in jobs) else set()
+    queues = {job.queue for job in jobs if job.status in UNFINISHED}
+    live = {queue for queue in queues if is_served(session, queue)}
     return [JobOut.of(job, _waiting_for(job, live)) for job in jobs]
 
 

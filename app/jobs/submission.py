@@ -43,7 +43,8 @@ class Idempotency(NamedTuple):
     fingerprint: bytes
 
 
-_INSERT = insert(Job).returning(Job)
+_FILLED_IN = (column for column in Job.__table__.c if column.server_default or column.default)
+_INSERT = insert(Job).returning(Job.id, *_FILLED_IN)
 
 
 def submit(
@@ -57,7 +58,7 @@ def submit(
         "fingerprint": idempotency and idempotency.fingerprint,
     }
     # Through the connection: the ORM's own insert takes twice as long, and holds the write lock.
-    return Job(**session.connection().execute(_INSERT, values).one()._asdict())
+    return Job(**values, **session.connection().execute(_INSERT, values).one()._asdict())
 
 
 def find_repeat(session: Session, caller: Caller, idempotency: Idempotency | None) -> Job | None:
