@@ -1,6 +1,7 @@
 """A Celery worker for one queue: a pool of child processes, and the relay."""
 
 import ctypes
+import gc
 import multiprocessing
 import os
 import signal
@@ -25,9 +26,13 @@ from tasks.registry import load_handlers
 from workers.relay import Relay
 from workers.runner import Runner
 
+# More than a chunk holds. Its objects form no cycles, so walking them would find nothing.
+COLLECT_AFTER_OBJECTS = 50_000
+
 
 def run_worker(settings: Settings, queue: Queue) -> None:
     load_handlers()
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     runtime, celery = Runtime(settings), celery_app(settings)
     slots = settings.bulk_slots if queue == Queue.BULK else settings.feedback_slots
     # Shared before the fork, because Celery tells its children nothing of a shutdown.

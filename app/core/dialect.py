@@ -253,13 +253,21 @@ def bulk_insert(
                 for name, kind in columns.items()
             )
             _insert_many_at_a_time(driver, target, f"({', '.join(marks)})", list(rows))
-            return
-        with driver.cursor().copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
-            copy.set_types([_COPY_TYPES[kind] for kind in columns.values()])
-            for row in rows:
-                copy.write_row(row)
+        else:
+            _copy(driver.cursor(), target, columns.values(), rows)
     except driver.Error as error:
         raise DBAPIError.instance(f"INSERT INTO {target}", None, error, driver.Error) from error
+
+
+def _copy(cursor: Any, target: str, kinds: Iterable[type], rows: Iterable[Sequence[Any]]) -> None:
+    from psycopg.types.string import BytesBinaryDumper  # SQLite installs never load the driver
+
+    # Compiled, unlike the one that the driver would pick for the type bytea.
+    cursor.adapters.register_dumper(bytes, BytesBinaryDumper)
+    with cursor.copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
+        copy.set_types([_COPY_TYPES[kind] for kind in kinds])
+        for row in rows:
+            copy.write_row(row)
 
 
 def _insert_many_at_a_time(

@@ -139,20 +139,20 @@ def _insert(
         return ()
     ids = dialect.reserve_ids(session, PairId, len(rows))
     joined, name, prefix = cache(join_ids), str(origin), _key_prefix(dataset_id)
-    alike: dict[tuple[TagIds, TagIds], list[int]] = defaultdict(list)
-    values = []
-    for pair_id, ((digest, anchor, positive, negative), tags) in zip(ids, rows, strict=True):
-        key, tag_ids = prefix + digest, joined(tags)
-        values.append(
-            (dataset_id, pair_id, name, import_id, tag_ids, key, anchor, positive, negative)
-        )
-        alike[(), tags].append(pair_id)
+    # Made as they are sent, which keeps this process busy while PostgreSQL is.
+    values = (
+        (dataset_id, pair_id, name, import_id, joined(tags), prefix + digest, anchor, pos, neg)
+        for pair_id, ((digest, anchor, pos, neg), tags) in zip(ids, rows, strict=True)
+    )
     dialect.bulk_insert(session, Pair, _COLUMNS, values)
+    by_tags = defaultdict[TagIds, list[int]](list)
+    for pair_id, (_, tags) in zip(ids, rows, strict=True):
+        by_tags[tags].append(pair_id)
     tally = Tally(dataset_id)
     tally.gain(Facet.ORIGIN, name, ids)
     if import_id:
         tally.gain(Facet.IMPORT, import_id, ids)
-    _index_tags(session, dataset_id, alike, tally)
+    _index_tags(session, dataset_id, {((), tags): of for tags, of in by_tags.items()}, tally)
     return ids
 
 

@@ -89,7 +89,9 @@ class Reading:
             mapping = self._map(items)
             if has_header:
                 self._columns().require_named()
-            yield expand(self._while_same_columns(items), mapping, self._options, self._limits)
+            run: Iterator[Record | Reject] = chain(items, records.items)
+            run = run if has_header else self._while_same_columns(run)
+            yield expand(run, mapping, self._options, self._limits)
         if self._mapping or has_header:
             self._columns().mapping()
             self._columns().require_named()
@@ -114,10 +116,10 @@ class Reading:
         self._mapping = mapping
         return mapping
 
-    def _while_same_columns(self, items: list[Record | Reject]) -> Iterator[Record | Reject]:
+    def _while_same_columns(self, items: Iterator[Record | Reject]) -> Iterator[Record | Reject]:
         columns = self._records.columns
         width = len(columns)
-        for item in chain(items, self._records.items):
+        for item in items:
             if len(columns) > width:
                 self._upcoming = [item]
                 return

@@ -46,7 +46,8 @@ def expand(
             if label_at is not None:
                 require_relevant(cells[label_at])
             tags = common_tags if tags_at is None else tag_names(cells[tags_at], common_tags)
-            anchor = as_text(cells[anchor_at], "anchor")
+            if type(anchor := cells[anchor_at]) is not str:
+                anchor = as_text(anchor, "anchor")
             if not positives:
                 raise EmptyText("The positive is empty. A pair needs an anchor and a positive.")
             if (pairs := len(positives) * (len(negatives) or 1)) > max_pairs:
@@ -61,8 +62,8 @@ def expand(
                 try:
                     texts = prepare(
                         anchor,
-                        as_text(positive, "positive"),
-                        as_text(negative, "negative"),
+                        positive if type(positive) is str else as_text(positive, "positive"),
+                        negative if type(negative) is str else as_text(negative, "negative"),
                         max_chars,
                         cleaner,
                     )

@@ -41,6 +41,7 @@ def test_ctrl_c_tells_how_to_pick_the_job_up_again(new_stack):
         with stack.db.read() as session:
             return session.get(Job, 1)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     command = stack.start("import", "pairs.csv")
     eventually(has_a_job)
     with stack.db.write():  # holds the job up until it has taken long enough to be told of
