@@ -2,6 +2,9 @@ PYTHON ?= python3
 PEERS ?= .peers
 BIN := .venv/bin
 
+# Tests start hundreds of processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test faults lint format setup bench bench-peers
 
 demo: .venv/run.stamp

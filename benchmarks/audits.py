@@ -6,9 +6,9 @@ from collections import Counter
 import orjson
 
 from benchmarks import generator
-from benchmarks.faults import NEAR, Faults
 from benchmarks.harness import timed
 from benchmarks.imports import import_file
+from benchmarks.planting import NEAR, Faults
 from tests.support.api import ok
 from tests.support.servers import eventually
 

@@ -16,6 +16,8 @@ from app.jobs.wakeups import Publisher
 # With Redis the API wakes workers itself, and the relay only makes up for lost messages.
 LOOK_SECONDS_EMBEDDED = 0.025
 LOOK_SECONDS_WITH_REDIS = 0.25
+LOOK_SECONDS_IDLE = 0.1
+IDLE_AFTER_SECONDS = 10
 
 log = structlog.get_logger()
 
@@ -47,13 +49,16 @@ class Relay:
 
     def _loop(self) -> None:
         pause = LOOK_SECONDS_WITH_REDIS if self._settings.redis_url else LOOK_SECONDS_EMBEDDED
+        last_busy = time.monotonic()
         while not self._stopped.is_set():
             try:
                 with self._using_db:
                     wanted = self._look()
                 if wanted:
                     self._publisher.top_up(self._queue, wanted)
-                self._stopped.wait(pause)
+                    last_busy = time.monotonic()
+                is_idle = time.monotonic() > last_busy + IDLE_AFTER_SECONDS
+                self._stopped.wait(max(pause, LOOK_SECONDS_IDLE) if is_idle else pause)
             except Exception as error:
                 log.warning("relay cannot reach the database", cause=str(error))
                 self._stopped.wait(1)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.faults import Faults
+from benchmarks.planting import Faults
 from tests.audits.findings import NEAR, REFUND, RESET, audit, tagged
 from tests.versions.frozen import add
 
