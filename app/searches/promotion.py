@@ -34,6 +34,7 @@ def promote(
     session: Session, dataset: Dataset, requests: Sequence[Request], limits: Limits
 ) -> list[Outcome]:
     """The outcome of each, which applies whole or not at all. Raises if the dataset is archived."""
+    session.flush()  # or the caller's changes would be written, and undone, with the savepoint's
     # The tag must be made before the dataset is locked, so before it is known to be needed.
     with session.connection().begin_nested() as savepoint:
         tag = _feedback_tag(session, dataset.project_id)

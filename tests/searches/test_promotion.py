@@ -123,8 +123,9 @@ def test_a_queued_promotion_meets_what_happened_since_it_was_accepted(new_stack)
     ok(archived.post(f"{archived.dataset}/archive"))
 
     stack.start("worker", "--queue", "feedback")
-    api.succeeded(pinned)
-    api.succeeded(newer)
+    # All four run in one transaction, where one dataset's refusal must undo nothing of another's.
+    assert all(api.succeeded(job)["result"]["example_ids"] for job in (pinned, newer))
+    assert api.ended(deleted)["attempts"] == 1
     retried = api.post(f"/api/v1/jobs/{older['id']}/retry")
     assert api.ended(retried)["error"]["error"] == "review_superseded"
     assert api.ended(deleted)["error"]["error"] == "not_found"
