@@ -16,6 +16,7 @@ from app.core.failures import answer_failures
 from app.core.paths import CONVERTERS
 from app.core.runtime import Runtime
 from app.core.settings import Limits, Settings
+from app.core.shared_commits import SharedCommits
 from app.core.storage import Storage
 from app.datasets import pair_routes, tag_routes
 from app.datasets import routes as dataset_routes
@@ -53,6 +54,7 @@ def create_app(settings: Settings) -> Flask:
     app.extensions["parts"] = {
         Runtime: runtime,
         Database: runtime.db,
+        SharedCommits: SharedCommits(runtime.db),
         Storage: runtime.storage,
         Limits: settings.limits,
         Capacity: Capacity(settings),

@@ -42,6 +42,7 @@ SQLITE_PRAGMAS = (
     "page_size = 8192",
     "journal_mode = WAL",
     "wal_autocheckpoint = 4000",  # pages; one that changes in every step is then copied less often
+    "cache_size = -8192",  # KiB
     "cache_spill = OFF",  # a step's changes stay in memory until it commits
     "synchronous = FULL",
     "foreign_keys = ON",

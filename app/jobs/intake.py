@@ -19,6 +19,7 @@ from app.core.errors import Conflict, FeedlineError, InvalidRequest
 from app.core.failures import error_response
 from app.core.routing import Reply, provider
 from app.core.runtime import Runtime
+from app.core.shared_commits import SharedCommits
 from app.core.storage import StoredFile
 from app.jobs import service
 from app.jobs.models import Job, Queue, Status
@@ -55,6 +56,7 @@ class Intake:
     waker: Waker
     capacity: Capacity
     idempotency_key: str | None
+    commits: SharedCommits | None = None  # for a plan that only reads, and not from the request
 
     def queue(self, plan: Planner, file: StoredFile | None = None, wait: int = 0) -> Accepted:
         return self.answer(self.submit(plan, file), wait)
@@ -104,13 +106,18 @@ class Intake:
             return find_repeat(session, self.caller, self._idempotency(None))
 
     def _submit_once(self, plan: Planner, idempotency: Idempotency | None) -> tuple[Job, bool]:
-        try:
-            with self.runtime.db.write() as session:
-                if first := find_repeat(session, self.caller, idempotency):
-                    return first, False
-                job = submit(session, self.caller, plan(session), idempotency)
-                self.limit.check(session, job)
+        def work(session: Session) -> tuple[Job, bool]:
+            if first := find_repeat(session, self.caller, idempotency):
+                return first, False
+            job = submit(session, self.caller, plan(session), idempotency)
+            self.limit.check(session, job)
             return job, True
+
+        try:
+            if self.commits:
+                return self.commits.write(work)
+            with self.runtime.db.write() as session:
+                return work(session)
         except IntegrityError:  # a request with the same key committed in between
             with self.runtime.db.read() as session:
                 if first := find_repeat(session, self.caller, idempotency):
