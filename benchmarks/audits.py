@@ -27,7 +27,7 @@ def measure(bench):
             first = api.succeeded(api.post(f"{api.dataset}/audits"), seconds=3600)["result"]
         bench.record("pairs", rows, "")
         bench.rate("audit, HTTP", rows, timing, "pairs")
-        _score(bench, faults, _tagged(api, first["findings"], numbers))
+        _score(bench, faults, _tagged(api, first["findings"], numbers), set(numbers))
 
         with timed(stack) as timing:
             run = stack.run("audit", "--json", api=api)
@@ -58,9 +58,9 @@ def _tagged(api, names, numbers):
     return found
 
 
-def _score(bench, faults, tagged):
+def _score(bench, faults, tagged, imported):
     for name, found in tagged.items():
-        planted = faults.truth[name]
+        planted = faults.truth[name] & imported
         right = len(found & planted)
         bench.record(f"{name}: recall of {len(planted):,}", 100 * right / len(planted), "%")
         bench.record(f"{name}: precision", 100 * right / max(len(found), 1), "%")
