@@ -45,6 +45,8 @@ class SharedCommits:
                 try:
                     results = [work(session) for work, _ in group]
                 except Exception as error:
+                    if len(group) == 1:
+                        raise
                     raise _Undone from error
         except Exception as error:  # a commit that failed may have gone through, so is not redone
             for _, outcome in group:
