@@ -10,16 +10,16 @@ from app.annotations import span_routes
 from app.audits import routes as audit_routes
 from app.console import pages, rendering, sign_in
 from app.console.cookie import signed_in_caller
-from app.core.capacity import Capacity
-from app.core.database import Database
-from app.core.failures import answer_failures
-from app.core.paths import CONVERTERS
 from app.core.runtime import Runtime
 from app.core.settings import Limits, Settings
-from app.core.shared_commits import SharedCommits
 from app.core.storage import Storage
 from app.datasets import pair_routes, tag_routes
 from app.datasets import routes as dataset_routes
+from app.db.engine import Database
+from app.db.group_commit import GroupCommit
+from app.http.capacity import Capacity
+from app.http.error_responses import answer_failures
+from app.http.routing import CONVERTERS
 from app.imports import routes as import_routes
 from app.jobs import routes as job_routes
 from app.jobs.submission import QueueLimit
@@ -54,7 +54,7 @@ def create_app(settings: Settings) -> Flask:
     app.extensions["parts"] = {
         Runtime: runtime,
         Database: runtime.db,
-        SharedCommits: SharedCommits(runtime.db),
+        GroupCommit: GroupCommit(runtime.db),
         Storage: runtime.storage,
         Limits: settings.limits,
         Capacity: Capacity(settings),

@@ -11,12 +11,12 @@ from pydantic import ValidationError
 from sqlalchemy.exc import DBAPIError
 
 from app.accounts.service import create_key, ensure_owner, find_caller
-from app.core.database import Database
 from app.core.errors import FeedlineError
 from app.core.settings import Settings
 from app.core.storage import Storage
 from app.datasets.projects import ensure_project
-from app.migrations import schema
+from app.db.engine import Database
+from app.db.migrations import schema
 from cli.local import OWNER, PROJECT, key_file
 from cli.terminal import CommandFailed
 

@@ -12,9 +12,9 @@ from sqlalchemy.exc import DBAPIError
 
 from app.accounts.service import find_caller
 from app.console.tickets import sign_in_link
-from app.core.database import Database, process_name
 from app.core.logs import configure_logs
 from app.core.settings import Settings
+from app.db.engine import Database, process_name
 from app.jobs.claims import expired_workers
 from app.jobs.models import Queue
 from app.web import create_app

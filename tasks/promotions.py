@@ -7,11 +7,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.core.errors import FeedlineError
-from app.core.portions import portions
 from app.core.runtime import Runtime
 from app.core.settings import Limits
 from app.datasets.models import Dataset
 from app.datasets.service import DatasetArchived
+from app.db.batching import split_by_size
 from app.jobs.run import JobRun, Step
 from app.searches.chunks import read_event_chunks
 from app.searches.promotion import Outcome, promote
@@ -33,8 +33,8 @@ def promote_requests(runtime: Runtime, session: Session, steps: Sequence[Step]) 
     for dataset in session.scalars(datasets.order_by(Dataset.project_id, Dataset.id)).all():
         its_steps = by_dataset[dataset.id]
         event_ids = [step.job.params["event_id"] for step in its_steps]
-        for portion in portions(stored_sizes(session, dataset.id, event_ids)):
-            _promote_in(session, dataset, its_steps[portion], runtime.limits)
+        for part in split_by_size(stored_sizes(session, dataset.id, event_ids)):
+            _promote_in(session, dataset, its_steps[part], runtime.limits)
 
 
 @handles(BATCH_JOB)

@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from contextlib import closing
 
-from app.core.tables import Json
+from app.db.tables import Json
 from app.jobs.run import Interrupted, JobRun
 from app.versions.freezing import Source
 from app.versions.models import Version

@@ -10,12 +10,12 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import ColumnElement, delete, func, select, update
 
-from app.core import dialect
-from app.core.dialect import Now
 from app.core.runtime import Runtime
 from app.core.schemas import MAX_ID
 from app.core.settings import Settings
-from app.core.tables import file_columns
+from app.db import dialect
+from app.db.dialect import Now
+from app.db.tables import file_columns
 from app.imports.models import Upload
 from app.jobs.claims import NO_SYNC
 from app.jobs.models import EXPIRED_INPUT, Job, Queue, StoredReject

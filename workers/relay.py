@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import structlog
 
-from app.core import totals
+from app.core import metrics
 from app.core.runtime import Runtime
 from app.jobs import claims, presence
 from app.jobs.models import Queue
@@ -69,7 +69,7 @@ class Relay:
         if now >= self._next_announcement:
             with self._db.write() as session:
                 presence.announce(session, self._queue, lease)
-            totals.save(self._db)
+            metrics.save(self._db)
             self._next_announcement = now + lease / 4
         if now >= self._next_requeue:
             claims.requeue_expired(self._db)

@@ -8,9 +8,9 @@ from functools import partial
 
 import structlog
 
-from app.core import dialect
 from app.core.errors import FeedlineError
 from app.core.runtime import Runtime
+from app.db import dialect
 from app.jobs import claims
 from app.jobs.models import Job, Queue, Status
 from app.jobs.run import Interrupted, JobRun, Step

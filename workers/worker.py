@@ -17,7 +17,7 @@ from celery import bootsteps, signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 
-from app.core import totals
+from app.core import metrics
 from app.core.runtime import Runtime
 from app.core.settings import Settings
 from app.jobs.models import Queue
@@ -41,7 +41,7 @@ def run_worker(settings: Settings, queue: Queue) -> None:
     relay = Relay(runtime, queue, Publisher(celery), lambda: slots - len(state.reserved_requests))
 
     def wake() -> None:
-        totals.keep_saving(runtime)
+        metrics.keep_saving(runtime)
         runner.drain()
 
     def begin_to_stop() -> None:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from flask import current_app, g, request
 
 from app.accounts.service import Caller, find_caller
-from app.core.database import Database
 from app.core.errors import Forbidden, Unauthorized
-from app.core.routing import Route, part, provider
+from app.db.engine import Database
+from app.http.routing import Route, part, provider
 
 
 def check_access(signed_in: Callable[[], Caller | None]) -> None:

@@ -8,8 +8,8 @@ from sqlalchemy import Row, bindparam, func, select, update
 from sqlalchemy.orm import Session
 
 from app.accounts.models import ApiKey, Owner
-from app.core.dialect import Now, upsert
 from app.core.errors import InvalidRequest, NotFound
+from app.db.dialect import Now, upsert
 
 SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,63}$"
 SLUG_RULE = "up to 64 lower-case letters, digits, - and _, starting with a letter or digit"

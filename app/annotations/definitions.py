@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 
 from app.annotations.models import HAS_VALUE, Annotation, Definition
 from app.annotations.schemas import DefinitionChange, DefinitionIn
-from app.core.dialect import upsert
 from app.core.errors import Conflict, InvalidRequest, NotFound
-from app.core.paging import PageQuery, fetch_page
+from app.db.dialect import upsert
+from app.http.pagination import PageQuery, fetch_page
 from app.jobs.models import Job, Status, has_status
 from app.traces.values import InvalidValue, Rule, ValueType
 

@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 from app.annotations import definitions, slots, tallies
 from app.annotations.models import HAS_VALUE, Annotation, Tally
 from app.annotations.views import AnnotationOut, AnnotationQuery
-from app.core import dialect
-from app.core.database import Database
-from app.core.paging import CountedPage
+from app.db import dialect
+from app.db.engine import Database
+from app.http.pagination import CountedPage
 from app.traces.instants import to_micros
 from app.traces.models import Span
 

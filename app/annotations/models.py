@@ -1,8 +1,8 @@
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.dialect import where
-from app.core.tables import NEVER_REUSE_IDS, Base, Key
+from app.db.dialect import where
+from app.db.tables import NEVER_REUSE_IDS, Base, Key
 
 
 class Definition(Base):

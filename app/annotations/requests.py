@@ -10,7 +10,7 @@ from app.annotations.checking import Checker, Write
 from app.annotations.definitions import REQUEST_JOB
 from app.annotations.schemas import AnnotateIn, Item, RemoveIn
 from app.core.errors import FeedlineError, InvalidRequest
-from app.core.tables import Json
+from app.db.tables import Json
 from app.jobs.intake import Planner
 from app.jobs.models import Queue
 from app.jobs.run import Step

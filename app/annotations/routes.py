@@ -14,12 +14,12 @@ from app.annotations.views import (
     Summary,
     SummaryQuery,
 )
-from app.core.capacity import Capacity
-from app.core.database import Database
 from app.core.errors import Busy
-from app.core.paging import CountedPage, Page, PageQuery
-from app.core.routing import SENDERS, Reply, RouteOptions, Router, part
-from app.core.shared_commits import SharedCommits
+from app.db.engine import Database
+from app.db.group_commit import GroupCommit
+from app.http.capacity import Capacity
+from app.http.pagination import CountedPage, Page, PageQuery
+from app.http.routing import SENDERS, Reply, RouteOptions, Router, part
 from app.jobs.batches import JSON_LINES, SentBatch, batch_types
 from app.jobs.intake import QUEUES, Accepted, Intake
 from app.jobs.models import Queue
@@ -131,7 +131,7 @@ def export_reference_pairs(db: Database, caller: Caller, capacity: Capacity) -> 
 
 def _queue(intake: Intake, trace_id: str, span_id: str, body: AnnotateIn | RemoveIn) -> Accepted:
     owner_id, lenient = intake.caller.owner_id, preferences().get("handling") == "lenient"
-    intake = replace(intake, commits=part(SharedCommits))
+    intake = replace(intake, commits=part(GroupCommit))
     answer = intake.queue(requests.planner(owner_id, trace_id, span_id, body, lenient=lenient))
     # orq.ai's SDKs take any success but 200 for an error.
     return replace(answer, status=200) if isinstance(answer, Reply) else answer

@@ -8,12 +8,12 @@ from flask import Response, request
 from app.accounts.service import Caller
 from app.annotations import spans
 from app.annotations.views import LogOut, SpanDetail
-from app.core.bodies import read_body
-from app.core.database import Database
 from app.core.errors import TooLarge
-from app.core.paging import Page, PageQuery
-from app.core.routing import SENDERS, Reply, RouteOptions, Router
 from app.core.settings import Limits
+from app.db.engine import Database
+from app.http.bodies import read_body
+from app.http.pagination import Page, PageQuery
+from app.http.routing import SENDERS, Reply, RouteOptions, Router
 from app.traces import events, otlp, service
 from app.traces.routes import SPAN, TRACE
 from app.traces.schemas import SpanIn, SpanQuery, SpanReceipt, Telemetry

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.annotations.models import Annotation, Definition, Tally
-from app.core.dialect import among, upsert
+from app.db.dialect import among, upsert
 from app.traces.instants import DAY
 from app.traces.values import plain_number
 

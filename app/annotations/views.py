@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from app.annotations.schemas import Reference
-from app.core.paging import PageQuery, cursor_field
 from app.core.schemas import Input, Output
+from app.http.pagination import PageQuery, cursor_field
 from app.traces.instants import StoredTime
 from app.traces.schemas import EvaluationOut, FromJson, SpanOut
 from app.traces.values import Value, ValueType, plain_number

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from app.annotations import slots, tallies
 from app.annotations.checking import Write
 from app.annotations.models import Annotation, Clearing, DeletedTrace
-from app.core import dialect
+from app.db import dialect
 from app.jobs.models import Job
 from app.traces import ids
 from app.traces import service as spans

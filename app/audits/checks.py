@@ -12,8 +12,8 @@ from app.audits.likeness import Text, Texts, near_duplicates
 from app.audits.phases import progress
 from app.audits.schemas import Finding
 from app.audits.sketches import BANDS, Rows, Sketches
-from app.core.dialect import among
 from app.datasets.models import Pair
+from app.db.dialect import among
 from app.jobs.run import JobRun
 
 LINKS_AT_ONCE = 250

@@ -1,6 +1,6 @@
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.tables import Base
+from app.db.tables import Base
 
 
 class AuditPart(Base):

@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 from app.audits.models import AuditPart
 from app.audits.phases import progress
 from app.audits.sketches import SKETCH, Sketches, sketch
-from app.core.portions import rows_per_portion
 from app.datasets.counts import counts_of
 from app.datasets.models import Facet, Pair
+from app.db.batching import rows_per_batch
 from app.jobs.run import JobRun
 
 PAGE_ROWS = 250
@@ -46,7 +46,7 @@ def discard_parts(session: Session, run: JobRun) -> None:
 def _page_rows(run: JobRun) -> int:
     pairs = select(Pair).filter_by(dataset_id=run.dataset_id)
     with run.runtime.db.read() as session:
-        fit = rows_per_portion(session, pairs, (Pair.anchor, Pair.positive, Pair.negative))
+        fit = rows_per_batch(session, pairs, (Pair.anchor, Pair.positive, Pair.negative))
     return min(PAGE_ROWS, fit)
 
 

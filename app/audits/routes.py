@@ -1,10 +1,10 @@
 from app.audits.schemas import AuditIn
 from app.audits.service import plan_audit
-from app.core.routing import Router
 from app.datasets.models import Dataset
 from app.datasets.paths import DATASET
 from app.datasets.service import DatasetArchived
 from app.datasets.tags import TagLimitReached
+from app.http.routing import Router
 from app.jobs.intake import QUEUES, Accepted, Intake
 
 router = Router("audits")

@@ -9,11 +9,11 @@ from app.audits.checks import Found
 from app.audits.phases import progress
 from app.audits.schemas import Finding
 from app.audits.sketches import Sketches, short_digest
-from app.core.dialect import among
 from app.datasets.models import Dataset, Pair, TaggedPair
 from app.datasets.service import lock_open_dataset
 from app.datasets.tags import MAX_TAGS_ON_PAIR, ensure_tags
 from app.datasets.writer import Retag, retag
+from app.db.dialect import among
 from app.jobs.run import JobRun, Step
 
 STEP_ROWS = 2000

@@ -6,9 +6,9 @@ from flask import Response, request
 
 from app.accounts.service import Caller
 from app.console import tickets
-from app.core.database import Database
 from app.core.errors import Forbidden
-from app.core.routing import part
+from app.db.engine import Database
+from app.http.routing import part
 
 CSRF_HEADER = "X-CSRF-Token"
 

@@ -3,7 +3,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.tables import Base
+from app.db.tables import Base
 
 
 class Ticket(Base):

@@ -7,10 +7,10 @@ from werkzeug import Response as AnyResponse
 
 from app.console import cookie
 from app.console.rendering import render
-from app.core.database import Database
 from app.core.errors import NotFound
-from app.core.routing import part
 from app.datasets import projects, service
+from app.db.engine import Database
+from app.http.routing import part
 
 blueprint = Blueprint("console", __name__)
 

@@ -6,12 +6,12 @@ from sqlalchemy.orm import Session
 from app.accounts.service import Caller, find_caller
 from app.console import cookie, tickets
 from app.console.rendering import render
-from app.core.bodies import parse_json, read_body
-from app.core.database import Database
 from app.core.errors import Forbidden, InvalidRequest, Unauthorized
-from app.core.routing import READERS, part
 from app.core.schemas import Input
 from app.core.settings import Limits
+from app.db.engine import Database
+from app.http.bodies import parse_json, read_body
+from app.http.routing import READERS, part
 
 blueprint = Blueprint("sign_in", __name__)
 

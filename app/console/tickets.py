@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from app.accounts.models import ApiKey
 from app.accounts.service import LIVE_CALLERS, Caller, digest_of
 from app.console.models import Ticket
-from app.core.dialect import Now
+from app.db.dialect import Now
 
 SESSION_LIFE = timedelta(days=14)
 LINK_LIFE = timedelta(hours=1)

@@ -1,1 +1,1 @@
-"""Settings, database, errors, routing, paging and file storage. Knows no feature."""
+"""Settings, errors, logs, metrics and file storage. It knows no feature."""

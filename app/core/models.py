@@ -1,7 +1,7 @@
 from sqlalchemy import Double, false
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.tables import Base
+from app.db.tables import Base
 
 
 class Install(Base):

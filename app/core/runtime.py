@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from app.core.database import Database
 from app.core.settings import Settings
 from app.core.storage import Storage
+from app.db.engine import Database
 
 
 class Runtime:

@@ -17,10 +17,10 @@ import obstore
 from obstore.store import LocalStore, ObjectStore, from_url
 from sqlalchemy import select
 
-from app.core.database import Database
 from app.core.models import Install
 from app.core.settings import MIB, Settings
-from app.core.tables import file_columns
+from app.db.engine import Database
+from app.db.tables import file_columns
 
 
 @dataclass(frozen=True)

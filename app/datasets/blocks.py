@@ -9,8 +9,8 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.core.dialect import upsert
 from app.datasets.models import ChangedBlock, Pair
+from app.db.dialect import upsert
 
 BLOCK_IDS = 256
 

@@ -7,12 +7,12 @@ from typing import Any
 from sqlalchemy import Row, func, select
 from sqlalchemy.orm import Session
 
-from app.core import dialect
 from app.datasets import tags, writer
 from app.datasets.listing import matching
 from app.datasets.models import Dataset, Pair
 from app.datasets.schemas import BulkChange
 from app.datasets.service import lock_open_dataset
+from app.db import dialect
 from app.jobs.models import Queue
 from app.jobs.submission import JobPlan
 

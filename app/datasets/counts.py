@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from sqlalchemy import bindparam, case, select
 from sqlalchemy.orm import Session
 
-from app.core import dialect
 from app.datasets.models import Facet, Pair, PairCount, TaggedPair
+from app.db import dialect
 
 _A_TRICKLE = 100  # pairs at a time, which the database's own statistics keep up with
 _OF_FACET = select(PairCount.dataset_id, PairCount.value, PairCount.count).where(

@@ -10,14 +10,14 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, and_, func, or_, select
 from sqlalchemy.orm import Session
 
-from app.core import dialect
-from app.core.paging import CountedPage
 from app.core.schemas import MAX_ID
 from app.datasets.counts import counts_of
 from app.datasets.letter_case import cases_of_each
 from app.datasets.models import EventPair, Facet, Origin, Pair, PairCount, TaggedPair
 from app.datasets.pairs import get_pairs
 from app.datasets.schemas import PairFilter, PairOut, PairQuery
+from app.db import dialect
+from app.http.pagination import CountedPage
 
 
 @dataclass(frozen=True)

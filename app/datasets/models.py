@@ -4,8 +4,8 @@ from enum import StrEnum
 from sqlalchemy import Dialect, ForeignKey, Index, Text, TypeDecorator, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.core.dialect import where
-from app.core.tables import NEVER_REUSE_IDS, Base, Key
+from app.db.dialect import where
+from app.db.tables import NEVER_REUSE_IDS, Base, Key
 
 TagIds = tuple[int, ...]  # always sorted, so that equal sets are equal tuples
 

@@ -1,7 +1,4 @@
-from app.core.database import Database
 from app.core.errors import FeedlineError
-from app.core.paging import CountedPage, Page
-from app.core.routing import Reply, Router
 from app.core.settings import Limits
 from app.datasets import bulk, listing, pairs
 from app.datasets.models import Dataset
@@ -19,6 +16,9 @@ from app.datasets.schemas import (
 from app.datasets.service import DatasetArchived
 from app.datasets.tags import TagLimitReached
 from app.datasets.texts import TEXT_ERRORS
+from app.db.engine import Database
+from app.http.pagination import CountedPage, Page
+from app.http.routing import Reply, Router
 from app.jobs.intake import QUEUES, Accepted, Intake
 
 router = Router("pairs")

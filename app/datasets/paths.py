@@ -1,10 +1,10 @@
 """The URLs of projects and datasets. A view under them asks for a `Project` or a `Dataset`."""
 
 from app.accounts.service import Caller
-from app.core.database import Database
-from app.core.routing import provider
 from app.datasets import projects, service
 from app.datasets.models import Dataset, Project
+from app.db.engine import Database
+from app.http.routing import provider
 
 PROJECTS = "/api/v1/projects"
 PROJECT = f"{PROJECTS}/<owner_slug>/<project_slug>"

@@ -4,12 +4,12 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, contains_eager
 
 from app.accounts.service import Caller
-from app.core.dialect import upsert
 from app.core.errors import NotFound
-from app.core.paging import Page, PageQuery, fetch_page
 from app.datasets.models import Dataset, Project
 from app.datasets.names import fold
 from app.datasets.schemas import ProjectOut
+from app.db.dialect import upsert
+from app.http.pagination import Page, PageQuery, fetch_page
 
 DEFAULT_DATASET = "Default"
 

@@ -1,12 +1,12 @@
 from app.accounts.service import Caller
-from app.core.database import Database
-from app.core.paging import Page, PageQuery
-from app.core.routing import Reply, Router
 from app.datasets import projects, service
 from app.datasets.models import Dataset, Project
 from app.datasets.paths import DATASET, PROJECT, PROJECTS
 from app.datasets.schemas import DatasetList, DatasetOut, Named, ProjectIn, ProjectOut
 from app.datasets.service import DatasetArchived, DatasetBusy, DatasetLimitReached, DatasetNameTaken
+from app.db.engine import Database
+from app.http.pagination import Page, PageQuery
+from app.http.routing import Reply, Router
 
 router = Router("datasets")
 

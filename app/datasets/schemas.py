@@ -6,10 +6,10 @@ from pydantic_core import PydanticCustomError
 
 from app.accounts.service import SLUG_PATTERN, SLUG_RULE
 from app.core.errors import pattern
-from app.core.paging import Page, PageQuery
 from app.core.schemas import Id, Input, Output, Storable
 from app.datasets.models import Origin
 from app.datasets.names import Name
+from app.http.pagination import Page, PageQuery
 
 TagList = Annotated[list[Id], Field(max_length=1000)]
 

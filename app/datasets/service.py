@@ -6,13 +6,13 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from app.accounts.service import Caller
-from app.core import dialect
 from app.core.errors import Conflict, NotFound
 from app.datasets.counts import counts_of
 from app.datasets.models import Dataset, Facet, Origin, Project
 from app.datasets.names import fold
 from app.datasets.projects import datasets_of, lock_project
 from app.datasets.schemas import DatasetOut, OriginCount
+from app.db import dialect
 from app.jobs.service import has_unfinished_bulk_job
 
 MAX_DATASETS = 20

@@ -1,6 +1,3 @@
-from app.core.database import Database
-from app.core.paging import Page
-from app.core.routing import Reply, Router
 from app.datasets import tag_edits, tags
 from app.datasets.models import Dataset, Project
 from app.datasets.paths import DATASET, PROJECT
@@ -8,6 +5,9 @@ from app.datasets.schemas import Named, TagName, TagOut
 from app.datasets.service import DatasetArchived
 from app.datasets.tag_edits import TagInUse, TagNameTaken, TagProtected
 from app.datasets.tags import TagLimitReached
+from app.db.engine import Database
+from app.http.pagination import Page
+from app.http.routing import Reply, Router
 
 router = Router("tags")
 

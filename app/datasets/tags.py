@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from app.core.dialect import among
 from app.core.errors import Conflict, NotFound
 from app.datasets.counts import counts_of
 from app.datasets.models import Dataset, Facet, Tag, TagIds
 from app.datasets.names import fold
 from app.datasets.projects import lock_project
 from app.datasets.schemas import TagOut
+from app.db.dialect import among
 
 MAX_TAGS = 256
 MAX_TAGS_ON_PAIR = 32

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, delete, insert, literal, select, update
 from sqlalchemy.orm import Session
 
-from app.core import dialect
 from app.datasets.blocks import note_change
 from app.datasets.counts import Tally
 from app.datasets.merging import NewPair, merge
 from app.datasets.models import EventPair, Facet, Origin, Pair, PairId, TaggedPair, TagIds, join_ids
 from app.datasets.service import lock_open_dataset
 from app.datasets.texts import Texts
+from app.db import dialect
 
 _COLUMNS: dict[str, type] = {
     "dataset_id": int,

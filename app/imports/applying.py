@@ -9,12 +9,12 @@ import orjson
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.core.database import Database
-from app.core.scratch import scratch_database
 from app.datasets.merging import merge
 from app.datasets.models import Dataset, Origin, Tag, TagIds
 from app.datasets.tags import ensure_tags, missing_tags
 from app.datasets.writer import find_pairs, write_pairs
+from app.db.engine import Database
+from app.db.scratch import scratch_database
 from app.imports.spool import Chunk
 from app.jobs.reject import Reject
 from app.jobs.run import Step

@@ -3,9 +3,9 @@ from datetime import datetime
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.dialect import Now
 from app.core.storage import StoredFile
-from app.core.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column
+from app.db.dialect import Now
+from app.db.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column
 
 
 class Upload(Base):

@@ -6,19 +6,19 @@ from typing import Any
 from flask import request
 
 from app.accounts.service import Caller
-from app.core.bodies import IncompleteBody, SentFile
-from app.core.capacity import Capacity
-from app.core.database import Database
 from app.core.errors import Busy, InvalidRequest, TooLarge
-from app.core.paging import Page, PageQuery
-from app.core.routing import Router, provider
 from app.core.runtime import Runtime
 from app.core.storage import StoredFile
-from app.core.unreadable import MalformedFile, MalformedJson, RecordTooLarge, TooDeep
 from app.datasets.models import Dataset, Project
 from app.datasets.paths import DATASET, PROJECT
 from app.datasets.service import DatasetArchived, require_open
 from app.datasets.tags import TagLimitReached
+from app.db.engine import Database
+from app.formats.errors import MalformedFile, MalformedJson, RecordTooLarge, TooDeep
+from app.http.bodies import IncompleteBody, SentFile
+from app.http.capacity import Capacity
+from app.http.pagination import Page, PageQuery
+from app.http.routing import Router, provider
 from app.imports import errors, uploads
 from app.imports.columns import shown
 from app.imports.models import Upload

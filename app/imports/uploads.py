@@ -4,8 +4,8 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.core.errors import NotFound
-from app.core.paging import Page, PageQuery, fetch_page
 from app.core.storage import StoredFile
+from app.http.pagination import Page, PageQuery, fetch_page
 from app.imports.models import Upload
 from app.imports.options import ReadOptions
 from app.imports.schemas import UploadOut

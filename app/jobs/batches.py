@@ -15,12 +15,12 @@ from flask import request
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from app.core.bodies import SentFile, read_or_stream, require_shallow
-from app.core.content import Content
 from app.core.errors import InvalidRequest, TooLarge
-from app.core.routing import provider
 from app.core.settings import Limits
-from app.core.unreadable import MalformedJson
+from app.formats.content import Content
+from app.formats.errors import MalformedJson
+from app.http.bodies import SentFile, read_or_stream, require_shallow
+from app.http.routing import provider
 from app.jobs.intake import Accepted, Intake, Planner
 from app.jobs.models import Queue
 from app.jobs.submission import JobPlan

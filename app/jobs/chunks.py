@@ -11,10 +11,10 @@ from typing import IO, Generic, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from app.core.errors import FeedlineError, InvalidRequest
-from app.core.json_lines import line_document, load_line
-from app.core.portions import portions
 from app.core.settings import MIB, Limits
-from app.core.unreadable import MalformedJson, RecordTooLarge
+from app.db.batching import split_by_size
+from app.formats.errors import MalformedJson, RecordTooLarge
+from app.formats.json_lines import line_document, load_line
 from app.jobs.batches import open_text
 from app.jobs.reject import Reject
 from app.jobs.run import JobRun, Step
@@ -61,9 +61,9 @@ class Chunk(Generic[M]):
 
     def split(self, sizes: Sequence[int]) -> Iterator["Chunk[M]"]:
         """Chunks to take in place of this one, given the bytes that each item makes a step load."""
-        *earlier, last = portions(sizes)
-        for portion in earlier:
-            items = self.items[portion]
+        *earlier, last = split_by_size(sizes)
+        for part in earlier:
+            items = self.items[part]
             end = items[-1].line
             rejects = [reject for reject in self.rejects if reject.line < end]
             rows = len(items) + len(rejects)

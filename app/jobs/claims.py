@@ -9,10 +9,10 @@ from sqlalchemy import ColumnElement, Row, Select, exists, func, or_, select, up
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, aliased
 
-from app.core import dialect
-from app.core.database import Database, process_name
-from app.core.dialect import Now
 from app.core.errors import FeedlineError
+from app.db import dialect
+from app.db.dialect import Now
+from app.db.engine import Database, process_name
 from app.jobs.models import Job, Queue, Status, has_status
 
 MAX_FAILURES = 5

@@ -13,14 +13,14 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app.accounts.service import Caller
-from app.core.bodies import read_body
-from app.core.capacity import Capacity
 from app.core.errors import Conflict, FeedlineError, InvalidRequest
-from app.core.failures import error_response
-from app.core.routing import Reply, provider
 from app.core.runtime import Runtime
-from app.core.shared_commits import SharedCommits
 from app.core.storage import StoredFile
+from app.db.group_commit import GroupCommit
+from app.http.bodies import read_body
+from app.http.capacity import Capacity
+from app.http.error_responses import error_response
+from app.http.routing import Reply, provider
 from app.jobs import service
 from app.jobs.models import Job, Queue, Status
 from app.jobs.schemas import JobOut
@@ -56,7 +56,7 @@ class Intake:
     waker: Waker
     capacity: Capacity
     idempotency_key: str | None
-    commits: SharedCommits | None = None  # for a plan that only reads, and not from the request
+    commits: GroupCommit | None = None  # for a plan that only reads, and not from the request
 
     def queue(self, plan: Planner, file: StoredFile | None = None, wait: int = 0) -> Accepted:
         return self.answer(self.submit(plan, file), wait)

@@ -4,8 +4,8 @@ from enum import StrEnum
 from sqlalchemy import CheckConstraint, ColumnElement, Index, literal_column
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.dialect import Now, where
-from app.core.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column
+from app.db.dialect import Now, where
+from app.db.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column
 
 
 class Queue(StrEnum):

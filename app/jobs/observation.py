@@ -12,7 +12,7 @@ from prometheus_client import Counter, Histogram
 from sqlalchemy import event, inspect
 from sqlalchemy.orm import Session
 
-from app.core.totals import REGISTRY
+from app.core.metrics import REGISTRY
 from app.jobs.models import Job, Status
 
 log = structlog.get_logger()

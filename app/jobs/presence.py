@@ -5,8 +5,8 @@ import time
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app.core.database import process_name
-from app.core.dialect import Now, upsert
+from app.db.dialect import Now, upsert
+from app.db.engine import process_name
 from app.jobs.models import LiveWorker, Queue
 
 TRUST_SECONDS = 0.1

@@ -1,13 +1,13 @@
 from flask import Response, request
 
 from app.accounts.service import Caller
-from app.core.capacity import Capacity
-from app.core.database import Database
 from app.core.errors import Busy
-from app.core.paging import Page
-from app.core.routing import ANY_KEY, Router, provider
 from app.core.runtime import Runtime
-from app.core.spreadsheets import spreadsheet_csv
+from app.db.engine import Database
+from app.formats.spreadsheets import spreadsheet_csv
+from app.http.capacity import Capacity
+from app.http.pagination import Page
+from app.http.routing import ANY_KEY, Router, provider
 from app.jobs import service
 from app.jobs.intake import QUEUES, Accepted, Intake
 from app.jobs.models import Job, Queue

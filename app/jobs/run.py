@@ -10,10 +10,10 @@ from typing import IO
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from app.core import dialect
 from app.core.errors import FeedlineError
 from app.core.runtime import Runtime
-from app.core.tables import Json
+from app.db import dialect
+from app.db.tables import Json
 from app.jobs import claims
 from app.jobs.models import Job, Status, StoredReject
 from app.jobs.reject import Reject

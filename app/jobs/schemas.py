@@ -3,8 +3,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from app.core.paging import PageQuery
 from app.core.schemas import ErrorOut, Id, Output, Storable
+from app.http.pagination import PageQuery
 from app.jobs.models import Job, Status
 
 WaitingFor = Literal["worker", "turn", "retry"]

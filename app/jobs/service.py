@@ -7,10 +7,10 @@ from sqlalchemy import Select, exists, literal_column, select
 from sqlalchemy.orm import Session, defer
 
 from app.accounts.service import Caller
-from app.core import dialect
-from app.core.database import Database
 from app.core.errors import Conflict, NotFound
-from app.core.paging import Page, PageQuery, fetch_page
+from app.db import dialect
+from app.db.engine import Database
+from app.http.pagination import Page, PageQuery, fetch_page
 from app.jobs.models import (
     EXPIRED_INPUT,
     UNFINISHED,

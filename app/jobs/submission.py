@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.accounts.service import Caller
 from app.core.errors import Busy, Conflict
-from app.core.tables import Json
+from app.db.tables import Json
 from app.jobs.models import Job, Queue, Status, has_status
 
 

@@ -6,8 +6,8 @@ import time
 from flask import request
 from sqlalchemy import bindparam, select
 
-from app.core.capacity import Capacity
-from app.core.database import Database
+from app.db.engine import Database
+from app.http.capacity import Capacity
 from app.jobs.models import UNFINISHED, Job
 
 MAX_WAIT_SECONDS = 30

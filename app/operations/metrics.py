@@ -8,7 +8,8 @@ from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.core import dialect, totals
+from app.core import metrics
+from app.db import dialect
 from app.jobs.models import UNFINISHED, Job, LiveWorker, Queue, has_status
 
 
@@ -23,7 +24,7 @@ class _Install:
     def collect(self) -> Iterator[Metric]:
         yield from _queues(self.session)
         yield _workers(self.session)
-        yield from totals.read(self.session)
+        yield from metrics.read(self.session)
 
 
 def _queues(session: Session) -> Iterator[Metric]:

@@ -8,9 +8,9 @@ import structlog
 from flask import Flask, Response, g, request
 from prometheus_client import Counter, Histogram
 
-from app.core import totals
-from app.core.routing import part
+from app.core import metrics
 from app.core.runtime import Runtime
+from app.http.routing import part
 
 log = structlog.get_logger()
 
@@ -21,14 +21,14 @@ _ANSWERS = Counter(
     "feedline_requests",
     "Answered requests.",
     ["route", "status"],
-    registry=totals.REGISTRY,
+    registry=metrics.REGISTRY,
 )
 _SECONDS = Histogram(
     "feedline_request_seconds",
     "The time until an answer began, with any upload and any wait that was asked for.",
     ["route"],
     buckets=[0.005, 0.025, 0.1, 0.25, 1, 5, 30],
-    registry=totals.REGISTRY,
+    registry=metrics.REGISTRY,
 )
 
 
@@ -55,7 +55,7 @@ def _end(response: Response) -> Response:
     route, seconds = rule.endpoint if rule else "unknown", time.monotonic() - g.began
     _ANSWERS.labels(route, status).inc()
     _SECONDS.labels(route).observe(seconds)
-    totals.keep_saving(part(Runtime))
+    metrics.keep_saving(part(Runtime))
     who = {"owner": g.caller.owner_slug, "key_id": g.caller.key_id} if "caller" in g else {}
     log.info("request", route=route, status=status, seconds=round(seconds, 4), **who)
     return response

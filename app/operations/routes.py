@@ -7,11 +7,11 @@ import orjson
 from flask import Response, current_app, send_from_directory
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from app.core.database import Database
 from app.core.errors import Unavailable
-from app.core.openapi import openapi_document
-from app.core.routing import PUBLIC, Router
 from app.core.schemas import Output
+from app.db.engine import Database
+from app.http.openapi import openapi_document
+from app.http.routing import PUBLIC, Router
 from app.jobs.presence import live_queues
 from app.operations.metrics import exposition
 

@@ -9,8 +9,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.accounts.service import Caller
-from app.core.database import Database
-from app.core.dialect import Now, upsert
+from app.db.dialect import Now, upsert
+from app.db.engine import Database
 from app.jobs.models import UNFINISHED, Job, Queue, Status
 from app.jobs.service import describe
 from app.jobs.submission import JobPlan, submit

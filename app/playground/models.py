@@ -1,8 +1,8 @@
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.tables import Base, file_column
 from app.datasets.blocks import Moment
+from app.db.tables import Base, file_column
 
 FILE_PREFIX = "search"
 # Raise this when words are split differently, or tantivy changes its files. Indexes are then

@@ -7,9 +7,9 @@ from sqlalchemy import Result, bindparam, select
 from sqlalchemy.orm import Session
 from xxhash import xxh3_64_intdigest
 
-from app.core.dialect import among
 from app.datasets.blocks import BLOCK_IDS
 from app.datasets.models import Pair
+from app.db.dialect import among
 
 _TEXTS = select(Pair.id, Pair.positive, Pair.negative)
 _OF_BLOCK = _TEXTS.order_by(Pair.id).where(

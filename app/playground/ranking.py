@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from sqlalchemy.orm import Session
 
-from app.core.paging import Page
 from app.core.runtime import Runtime
 from app.datasets.blocks import Moment
+from app.http.pagination import Page
 from app.playground import passages
 from app.playground.engine import Hit
 from app.playground.schemas import MAX_RANK, PassageOut, SearchQuery

@@ -1,8 +1,8 @@
-from app.core.capacity import Capacity
-from app.core.routing import Router
 from app.core.runtime import Runtime
 from app.datasets.models import Dataset
 from app.datasets.paths import DATASET
+from app.http.capacity import Capacity
+from app.http.routing import Router
 from app.jobs.waiting import MAX_WAIT_SECONDS, preferences, seconds_to_wait
 from app.jobs.wakeups import Waker
 from app.playground.schemas import SearchOut, SearchQuery

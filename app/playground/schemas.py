@@ -1,7 +1,7 @@
 from pydantic import Field
 
-from app.core.paging import Page, PageQuery, cursor_field
 from app.core.schemas import ErrorOut, Output
+from app.http.pagination import Page, PageQuery, cursor_field
 from app.jobs.schemas import WaitingFor
 
 MAX_RANK = 1000

@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass
 
-from app.core import dialect
-from app.core.capacity import Capacity
 from app.core.runtime import Runtime
 from app.datasets.blocks import Moment, current_moment, has_few_changes
+from app.db import dialect
+from app.http.capacity import Capacity
 from app.jobs.models import Job, Queue, Status
 from app.jobs.waiting import wait_for
 from app.jobs.wakeups import Waker

@@ -8,9 +8,9 @@ import structlog
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app.core.dialect import bulk_insert
 from app.core.runtime import Runtime
 from app.datasets.blocks import Moment
+from app.db.dialect import bulk_insert
 from app.playground.copies import Files, LocalCopy
 from app.playground.engine import PassageIndex
 from app.playground.models import FORMAT, IndexFile, SearchIndex

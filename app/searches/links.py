@@ -7,9 +7,9 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.orm import Session
 
-from app.core import dialect
 from app.datasets.models import EventPair, Origin, Pair
 from app.datasets.writer import delete_pairs
+from app.db import dialect
 
 _COLUMNS: dict[str, type] = {
     "dataset_id": int,

@@ -3,8 +3,8 @@ from enum import StrEnum
 from sqlalchemy import Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.tables import Base, Key
 from app.datasets.models import JoinedIds
+from app.db.tables import Base, Key
 
 
 class State(StrEnum):

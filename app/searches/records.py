@@ -7,8 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.core import dialect
 from app.datasets.models import join_ids
+from app.db import dialect
 from app.searches.models import Promotion
 
 

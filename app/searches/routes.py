@@ -1,16 +1,16 @@
 from sqlalchemy.orm import Session
 
 from app.accounts.service import Caller
-from app.core.bodies import parse_json
-from app.core.database import Database
-from app.core.paging import Page
-from app.core.routing import SENDERS, Reply, Router
 from app.core.settings import Limits
 from app.datasets.models import Dataset
 from app.datasets.paths import DATASET
 from app.datasets.service import DatasetArchived, lock_open_dataset
 from app.datasets.tags import TagLimitReached
 from app.datasets.texts import TEXT_ERRORS
+from app.db.engine import Database
+from app.http.bodies import parse_json
+from app.http.pagination import Page
+from app.http.routing import SENDERS, Reply, Router
 from app.jobs.batches import SentBatch, batch_types
 from app.jobs.intake import QUEUES, Accepted, Intake, Planner
 from app.jobs.models import Queue

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Protocol, Self, TypeVar
 from pydantic import AfterValidator, ConfigDict, Field, RootModel, model_validator
 from pydantic_core import PydanticCustomError
 
-from app.core.paging import PageQuery
 from app.core.schemas import MAX_ID, Input, Output
+from app.http.pagination import PageQuery
 from app.searches.models import State
 
 MAX_RESULTS = 100

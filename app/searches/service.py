@@ -9,11 +9,11 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.core.errors import Conflict, FeedlineError
-from app.core.paging import Page, fetch_page
 from app.core.settings import Limits
 from app.datasets.models import EventPair
 from app.datasets.service import lock_open_dataset
 from app.datasets.texts import EmptyText, clean
+from app.http.pagination import Page, fetch_page
 from app.searches.models import RetrievalEvent
 from app.searches.schemas import EventIn, EventOut, EventQuery, PromotionItem, Search
 from app.searches.storage import Event, get_event, load_events, save_events

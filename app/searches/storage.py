@@ -7,9 +7,9 @@ from functools import cached_property
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
-from app.core import dialect
 from app.core.errors import NotFound
 from app.datasets.models import EventPair
+from app.db import dialect
 from app.searches.models import EventKey, Promotion, RetrievalEvent, State
 from app.searches.schemas import EventOut, Review, Search
 

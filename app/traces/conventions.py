@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import orjson
 
-from app.core.nesting import nests_deeper
+from app.formats.nesting import nests_deeper
 from app.traces.schemas import SpanKind
 
 Attributes = dict[str, Any]

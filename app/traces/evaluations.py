@@ -6,7 +6,7 @@ import orjson
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.core import dialect
+from app.db import dialect
 from app.traces import ids, service
 from app.traces.models import Evaluation
 from app.traces.schemas import EvaluationIn

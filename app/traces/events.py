@@ -12,13 +12,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.accounts.service import SLUG_PATTERN
-from app.core import dialect
-from app.core.database import Database
 from app.core.errors import FeedlineError, InvalidRequest
 from app.core.settings import Limits
 from app.datasets.models import Dataset, Project
 from app.datasets.projects import datasets_of
 from app.datasets.service import DatasetArchived, lock_open_dataset
+from app.db import dialect
+from app.db.engine import Database
 from app.searches.service import record_events
 from app.traces.models import RecordedSpan
 from app.traces.retrievals import Reading, Retrieval, read_event

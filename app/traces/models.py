@@ -3,8 +3,8 @@ from datetime import datetime
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.core.dialect import Now
-from app.core.tables import NEVER_REUSE_IDS, Base, Key
+from app.db.dialect import Now
+from app.db.tables import NEVER_REUSE_IDS, Base, Key
 
 
 class Span(Base):

@@ -16,10 +16,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
-from app.core.bodies import require_shallow
-from app.core.content import Content
 from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import Limits
+from app.formats.content import Content
+from app.http.bodies import require_shallow
 from app.traces import conventions, ids
 from app.traces.conventions import Attributes
 from app.traces.retrievals import Retrieval

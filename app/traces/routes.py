@@ -1,6 +1,6 @@
 from app.accounts.service import Caller
-from app.core.database import Database
-from app.core.routing import SENDERS, Reply, Router
+from app.db.engine import Database
+from app.http.routing import SENDERS, Reply, Router
 from app.traces import evaluations
 from app.traces.schemas import EvaluationIn, EvaluationOut
 from app.traces.service import SpanNotFound

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 from pydantic_core import PydanticCustomError, from_json, to_json
 
-from app.core.paging import PageQuery
 from app.core.schemas import Input, Output
+from app.http.pagination import PageQuery
 from app.traces.ids import SpanId, TraceId
 from app.traces.instants import StoredTime
 from app.traces.values import Name, Options, Remark, SentValue, Value

@@ -8,9 +8,9 @@ from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import Owner
-from app.core import dialect
 from app.core.errors import NotFound
-from app.core.paging import fetch_page
+from app.db import dialect
+from app.http.pagination import fetch_page
 from app.traces import ids
 from app.traces.instants import to_micros
 from app.traces.models import Evaluation, RecordedSpan, Span

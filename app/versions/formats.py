@@ -7,8 +7,8 @@ from typing import Any
 import orjson
 
 from app.core.settings import MIB
-from app.core.spreadsheets import spreadsheet_csv
-from app.core.tables import Json
+from app.db.tables import Json
+from app.formats.spreadsheets import spreadsheet_csv
 from app.versions.profiles import Table
 from app.versions.snapshot import json_line
 

@@ -6,10 +6,10 @@ from functools import lru_cache
 from sqlalchemy import Text, select, type_coerce
 from sqlalchemy.orm import Session
 
-from app.core.portions import rows_per_portion
-from app.core.tables import Json
 from app.datasets.counts import counts_of
 from app.datasets.models import Dataset, Facet, Pair, Tag, TaggedPair
+from app.db.batching import rows_per_batch
+from app.db.tables import Json
 from app.versions.schemas import Selection, VersionIn
 
 BATCH_ROWS = 500
@@ -48,7 +48,7 @@ class Source:
                 Pair.id.in_(tagged.where(TaggedPair.tag_id.in_(self._asked.tag_ids)))
             )
         tags_of = lru_cache(4096)(self._tags_unless_excluded)
-        fit = rows_per_portion(self._session, pairs, (Pair.anchor, Pair.positive, Pair.negative))
+        fit = rows_per_batch(self._session, pairs, (Pair.anchor, Pair.positive, Pair.negative))
         in_order = pairs.order_by(Pair.id).execution_options(yield_per=min(BATCH_ROWS, fit))
         with self._session.connection().execute(in_order) as found:
             for rows in found.partitions():

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from xxhash import xxh3_128_digest
 
-from app.core.scratch import scratch_database
-from app.core.tables import Json
+from app.db.scratch import scratch_database
+from app.db.tables import Json
 from app.versions.schemas import Profile, Split
 from app.versions.splitting import is_eval
 

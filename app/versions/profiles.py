@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import orjson
 
-from app.core.scratch import scratch_database
-from app.core.tables import Json
+from app.db.scratch import scratch_database
+from app.db.tables import Json
 from app.versions.marks import FIRST_OF_ANCHOR, LAST_OF_ANCHOR, NEEDS, marks_with, text_key
 from app.versions.schemas import Profile, Split
 from app.versions.snapshot import Marked, Snapshot

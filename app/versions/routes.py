@@ -1,14 +1,14 @@
 from flask import Response
 
-from app.core.capacity import Capacity
-from app.core.database import Database
 from app.core.errors import Busy
-from app.core.paging import CountedPage, Page, PageQuery
-from app.core.routing import Router, provider
 from app.core.storage import Storage
 from app.datasets.models import Dataset
 from app.datasets.paths import DATASET
 from app.datasets.service import DatasetArchived
+from app.db.engine import Database
+from app.http.capacity import Capacity
+from app.http.pagination import CountedPage, Page, PageQuery
+from app.http.routing import Router, provider
 from app.jobs.intake import QUEUES, Accepted, Intake
 from app.versions import service
 from app.versions.exporting import MEDIA_TYPES, EmptyExport, export

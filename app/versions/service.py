@@ -4,11 +4,11 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.core.errors import NotFound
-from app.core.paging import CountedPage, Page, PageQuery, fetch_page
 from app.core.storage import Storage
 from app.datasets.models import Dataset
 from app.datasets.service import lock_open_dataset
 from app.datasets.tags import hold_tags
+from app.http.pagination import CountedPage, Page, PageQuery, fetch_page
 from app.jobs.models import Queue
 from app.jobs.submission import JobPlan
 from app.versions.models import Version

@@ -12,7 +12,7 @@ import orjson
 from app.core.errors import InvalidRequest
 from app.core.settings import MIB
 from app.core.storage import Storage
-from app.core.tables import Json
+from app.db.tables import Json
 from app.versions.marks import marking, yields
 from app.versions.models import FILE_PREFIX, Version
 

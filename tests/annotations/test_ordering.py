@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import update
 
-from app.core.dialect import Now
+from app.db.dialect import Now
 from app.jobs.models import Job, Queue
 from tasks.registry import load_handlers
 from tests.support.api import ok, refused

@@ -10,7 +10,7 @@ from sqlalchemy import update
 from app.accounts.service import digest_of, find_caller, revoke_key
 from app.console.models import Ticket
 from app.console.tickets import sign_in_link
-from app.core.dialect import Now
+from app.db.dialect import Now
 from tests.support.api import ok, refused
 
 on_both_databases = pytest.mark.parametrize("database", ["sqlite", "postgresql"])

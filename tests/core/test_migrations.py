@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from app.core.tables import Base
-from app.migrations.draft import load_models
+from app.db.migrations.draft import load_models
+from app.db.tables import Base
 
 
 def test_migrations_run_side_by_side_give_the_tables_of_the_models(new_stack):

@@ -4,7 +4,7 @@ import sys
 ON_A_LONG_HOST = """
 import socket
 socket.gethostname = lambda: "é" + "long-" * 20
-from app.core.database import process_name
+from app.db.engine import process_name
 print(process_name(4_194_304), end="")
 """
 

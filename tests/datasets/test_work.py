@@ -7,14 +7,14 @@ from itertools import count
 from sqlalchemy import text
 
 from app.accounts.service import ensure_owner
-from app.core import dialect
 from app.core.settings import Limits
 from app.datasets import bulk, listing, pairs, projects, service, tags
 from app.datasets.models import Origin
 from app.datasets.schemas import BulkChange, PairIn, PairQuery
 from app.datasets.texts import prepare
 from app.datasets.writer import write_pairs
-from app.migrations.schema import migrate
+from app.db import dialect
+from app.db.migrations.schema import migrate
 from app.searches.promotion import promote
 from app.searches.schemas import PromotionItem
 from app.searches.storage import note_progress

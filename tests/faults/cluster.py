@@ -10,8 +10,8 @@ import httpx
 import psutil
 from sqlalchemy import select
 
+from app.db.migrations.schema import migrate
 from app.jobs.models import Job, Status, has_status
-from app.migrations.schema import migrate
 from tests.faults.patience import patiently
 from tests.support.s3 import S3
 from tests.support.servers import Postgres, Redis, free_port

@@ -4,7 +4,7 @@ import time
 
 from sqlalchemy import select
 
-from app.core.dialect import Now
+from app.db.dialect import Now
 from app.jobs.models import Job
 from tests.faults.cluster import signal_all
 

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import text
 
-from app.core import dialect
 from app.datasets.models import Origin
 from app.datasets.texts import prepare
 from app.datasets.writer import write_pairs
+from app.db import dialect
 from tests.imports.files import H, counts, json_lines, numbered_csv, pair_count, texts
 
 QP = [("q", "p")]

@@ -6,12 +6,12 @@ import pytest
 
 from app.accounts.service import Caller
 from app.core.schemas import Input
+from app.db.migrations.schema import migrate
 from app.jobs import claims, service
 from app.jobs.chunks import read_chunks
 from app.jobs.models import Job, Queue
 from app.jobs.run import Interrupted, JobRun
 from app.jobs.submission import JobPlan, submit
-from app.migrations.schema import migrate
 
 CALLER = Caller(1, "write", 1, "me")
 EXPIRED = -1.0

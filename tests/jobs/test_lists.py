@@ -3,11 +3,11 @@ from datetime import UTC, datetime
 from sqlalchemy import event, insert, text
 
 from app.accounts.service import Caller
-from app.core import dialect
+from app.db import dialect
+from app.db.migrations.schema import migrate
 from app.jobs.models import Job
 from app.jobs.schemas import JobQuery
 from app.jobs.service import list_jobs
-from app.migrations.schema import migrate
 
 CALLER = Caller(key_id=1, owner_id=1, owner_slug="me", scope="write")
 NOW = datetime.now(UTC)

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from app.accounts.service import revoke_key
-from app.core.tables import Base
+from app.db.tables import Base
 from tests.operations.walk import all_that_shows, harmless_first, stops
 from tests.support.api import ok
 from tests.support.feedback import WAIT

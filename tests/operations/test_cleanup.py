@@ -8,10 +8,10 @@ import pytest
 from sqlalchemy import func, select
 
 from app.core.runtime import Runtime
-from app.core.tables import load_models
+from app.db.migrations.schema import migrate
+from app.db.tables import load_models
 from app.imports.models import Upload
 from app.jobs.models import Job, StoredReject
-from app.migrations.schema import migrate
 from tests.support.api import ok, refused
 from tests.support.searching import found
 from tests.support.servers import eventually

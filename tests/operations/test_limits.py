@@ -6,7 +6,7 @@ import json
 import pytest
 
 from app.core.settings import Limits
-from app.migrations.schema import migrate
+from app.db.migrations.schema import migrate
 from tests.imports.files import xlsx_file
 from tests.support.api import ok, refused
 from tests.support.feedback import BATCHES

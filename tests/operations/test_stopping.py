@@ -5,8 +5,8 @@ import socket
 import pytest
 from sqlalchemy import text
 
+from app.db.migrations.schema import migrate
 from app.jobs.models import Job
-from app.migrations.schema import migrate
 from tests.support.api import ok, refused
 from tests.support.servers import Postgres, eventually
 from tests.support.stack import is_alive

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from app.core.openapi import openapi_document
+from app.http.openapi import openapi_document
 from app.web import create_app
 
 # What a schema alone does not tell. `filter` and `keys` are optional, but needed here.

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from itertools import islice
 
-from app.core.unreadable import RecordTooLarge
+from app.formats.errors import RecordTooLarge
 from app.imports.errors import MalformedCsv, MappingRequired
 from app.imports.options import ReadOptions
 from app.imports.readers import table

@@ -3,8 +3,8 @@
 import re
 from typing import IO
 
-from app.core.content import BLOCK, Content
 from app.core.settings import Limits
+from app.formats.content import BLOCK, Content
 from app.imports.errors import UnsupportedFormat
 from app.imports.options import Format, ReadOptions
 from app.imports.readers import delimited, json_array, json_lines, parquet, xlsx

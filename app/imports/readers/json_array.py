@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from app.core.nesting import nests_deeper
-from app.core.unreadable import MalformedJson, RecordTooLarge, TooDeep
+from app.formats.errors import MalformedJson, RecordTooLarge, TooDeep
+from app.formats.nesting import nests_deeper
 from app.imports.options import ReadOptions
 from app.imports.readers.objects import Values, as_records
 from app.imports.readers.records import Records

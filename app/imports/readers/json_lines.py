@@ -1,7 +1,7 @@
 """JSON Lines. A broken line costs only itself."""
 
-from app.core.json_lines import line_document, load_line
-from app.core.unreadable import MalformedJson, TooDeep
+from app.formats.errors import MalformedJson, TooDeep
+from app.formats.json_lines import line_document, load_line
 from app.imports.options import ReadOptions
 from app.imports.readers.objects import Values, as_records
 from app.imports.readers.records import Records

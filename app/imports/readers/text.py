@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from app.core.content import BLOCK, Content
 from app.core.errors import TooLarge
 from app.core.settings import Limits
-from app.core.unreadable import RecordTooLarge
+from app.formats.content import BLOCK, Content
+from app.formats.errors import RecordTooLarge
 from app.imports.errors import InvalidEncoding
 
 # A spreadsheet may export every one of its 1,048,576 rows, filled or not.

@@ -11,7 +11,6 @@ from flask import Flask
 from pydantic import BaseModel
 from werkzeug.routing import Rule
 
-from app.core.bodies import IncompleteBody
 from app.core.errors import (
     FeedlineError,
     Forbidden,
@@ -21,8 +20,9 @@ from app.core.errors import (
     Unauthorized,
     Unavailable,
 )
-from app.core.routing import Route, hints
 from app.core.schemas import MAX_ID, ErrorOut
+from app.http.bodies import IncompleteBody
+from app.http.routing import Route, hints
 
 Schema = dict[str, Any]
 

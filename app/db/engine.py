@@ -12,8 +12,8 @@ import orjson
 from sqlalchemy import URL, create_engine, event
 from sqlalchemy.orm import Session
 
-from app.core import dialect
 from app.core.settings import Settings
+from app.db import dialect
 
 # A database host that vanishes sends no reset, and the system's own timeouts take hours.
 _TIMEOUTS = {

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy.orm import Session
 
-from app.core.database import Database
+from app.db.engine import Database
 
 T = TypeVar("T")
 _Waiting = tuple[Callable[[Session], Any], Future[Any]]
@@ -18,7 +18,7 @@ class _Undone(Exception):
     """One piece of work failed and took the others back with it, so each is done again alone."""
 
 
-class SharedCommits:
+class GroupCommit:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._waiting: SimpleQueue[_Waiting] = SimpleQueue()

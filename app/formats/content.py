@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from app.core.errors import TooLarge
 from app.core.settings import GIB, MIB, Limits
-from app.core.unreadable import MalformedFile
+from app.formats.errors import MalformedFile
 
 BLOCK = 1 << 16
 

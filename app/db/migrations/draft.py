@@ -1,4 +1,4 @@
-"""`python -m app.migrations.draft REVISION` drafts a migration from the changes to the models."""
+"""`python -m app.db.migrations.draft REVISION` drafts a migration from changes to the models."""
 
 import re
 import subprocess
@@ -10,11 +10,11 @@ from typing import Any, Literal
 from alembic import command
 from sqlalchemy import TypeDecorator
 
-from app.core.database import Database
 from app.core.settings import Settings
-from app.core.tables import Base, load_models
-from app.migrations.running import alembic_config, upgrade
-from app.migrations.schema import VERSIONS
+from app.db.engine import Database
+from app.db.migrations.running import alembic_config, upgrade
+from app.db.migrations.schema import VERSIONS
+from app.db.tables import Base, load_models
 
 
 def draft(revision: str) -> Path:

@@ -6,10 +6,10 @@ from pathlib import Path
 from sqlalchemy import inspect, select, text
 from sqlalchemy.orm import Session
 
-from app.core import dialect
-from app.core.database import Database
 from app.core.errors import Conflict
 from app.core.models import Install
+from app.db import dialect
+from app.db.engine import Database
 
 VERSIONS = Path(__file__).with_name("versions")  # each is named for its revision, and they sort
 
@@ -25,7 +25,7 @@ def migrate(db: Database) -> None:
     with db.write() as session:
         dialect.lock_for_migration(session)
         if not _is_current(session):
-            from app.migrations.running import upgrade  # Alembic would slow every start
+            from app.db.migrations.running import upgrade  # Alembic would slow every start
 
             upgrade(session)
         if session.scalar(select(Install)) is None:

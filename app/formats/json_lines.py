@@ -4,8 +4,8 @@ from typing import Any
 
 import orjson
 
-from app.core.nesting import nests_deeper
-from app.core.unreadable import MalformedJson, TooDeep
+from app.formats.errors import MalformedJson, TooDeep
+from app.formats.nesting import nests_deeper
 
 
 def line_document(line: str, max_depth: int) -> bytes:

@@ -12,8 +12,8 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.sansio import multipart
 
 from app.core.errors import InvalidRequest, TooLarge
-from app.core.nesting import nests_deeper
 from app.core.settings import MIB, Limits
+from app.formats.nesting import nests_deeper
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -7,8 +7,8 @@ from sqlalchemy import select
 from app.accounts.models import Owner
 from app.accounts.service import ensure_owner
 from app.core.errors import Conflict
-from app.core.shared_commits import SharedCommits
-from app.migrations.schema import migrate
+from app.db.group_commit import GroupCommit
+from app.db.migrations.schema import migrate
 from tests.support.servers import eventually
 
 
@@ -18,7 +18,7 @@ def test_writes_that_wait_together_commit_together_and_a_refusal_costs_only_itse
 ):
     db = new_stack().db
     migrate(db)
-    commits, holding, let_go = SharedCommits(db), Event(), Event()
+    commits, holding, let_go = GroupCommit(db), Event(), Event()
 
     def add(name, session):
         ensure_owner(session, name)

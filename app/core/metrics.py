@@ -18,10 +18,10 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from app.core.database import Database
-from app.core.dialect import upsert
 from app.core.models import Total
 from app.core.runtime import Runtime
+from app.db.dialect import upsert
+from app.db.engine import Database
 
 REGISTRY = CollectorRegistry()
 
@@ -86,7 +86,7 @@ def _start_thread(runtime: Runtime, _pid: int) -> None:
             time.sleep(runtime.settings.lease_seconds / 4)
             save(runtime.db)
 
-    threading.Thread(target=loop, name="totals", daemon=True).start()
+    threading.Thread(target=loop, name="metrics", daemon=True).start()
 
 
 # What a child inherits is its parent's to save.

@@ -6,26 +6,26 @@ from typing import Any
 from sqlalchemy import Select, func
 from sqlalchemy.orm import QueryableAttribute, Session
 
-from app.core.dialect import bytes_in
 from app.core.settings import MIB
+from app.db.dialect import bytes_in
 
-PORTION_BYTES = 16 * MIB
+BATCH_BYTES = 16 * MIB
 
 
-def portions(sizes: Sequence[int]) -> Iterator[slice]:
+def split_by_size(sizes: Sequence[int]) -> Iterator[slice]:
     """Runs that cover all of these, in order. Only a run of one may be past the bound."""
     start = total = 0
     for place, size in enumerate(sizes):
-        if place > start and total + size > PORTION_BYTES:
+        if place > start and total + size > BATCH_BYTES:
             yield slice(start, place)
             start, total = place, 0
         total += size
     yield slice(start, len(sizes))
 
 
-def rows_per_portion(
+def rows_per_batch(
     session: Session, rows: Select[*tuple[Any, ...]], texts: Sequence[QueryableAttribute[Any]]
 ) -> int:
     """Even if all were as large as the largest."""
     largest = session.scalar(rows.with_only_columns(func.max(bytes_in(session, *texts))))
-    return max(PORTION_BYTES // (largest or 1), 1)
+    return max(BATCH_BYTES // (largest or 1), 1)

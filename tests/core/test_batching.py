@@ -5,9 +5,9 @@ import json
 import pytest
 
 from app.audits import reading
-from app.core import portions
+from app.db import batching
+from app.db.migrations.schema import migrate
 from app.jobs.models import Queue
-from app.migrations.schema import migrate
 from app.searches import promotion, service
 from app.versions import marks
 from tasks.registry import load_handlers
@@ -15,12 +15,12 @@ from tests.support.api import ok
 from tests.support.curating import ASYNC, promote, record, review, search
 from workers.runner import Runner
 
-TEXT = "é" * 500  # two such rows fit in a portion, and three do not
+TEXT = "é" * 500  # two such rows fit in a batch, and three do not
 
 
 @pytest.fixture
 def stack(new_stack, monkeypatch):
-    monkeypatch.setattr(portions, "PORTION_BYTES", 2900)
+    monkeypatch.setattr(batching, "BATCH_BYTES", 2900)
     stack = new_stack(api_processes=1)
     migrate(stack.db)
     stack.start("api", "--port", stack.port)

@@ -11,10 +11,11 @@ from typing import Any, Generic, TypedDict, TypeVar, Unpack, get_origin, get_typ
 
 from flask import Blueprint, Response, current_app, request
 from pydantic import BaseModel, ValidationError
+from werkzeug.routing import BaseConverter
 
-from app.core.bodies import parse_json, read_body
 from app.core.errors import FeedlineError, InvalidRequest
 from app.core.settings import Limits
+from app.http.bodies import parse_json, read_body
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -165,3 +166,27 @@ def _repeating_fields(model: type[BaseModel]) -> set[str]:
         for name, info in model.model_fields.items()
         if get_origin(info.annotation) in (list, tuple)
     }
+
+
+class IdPart(BaseConverter):
+    regex = r"[0-9]{1,18}"
+    weight = 50
+
+    def to_python(self, value: str) -> int:
+        return int(value)
+
+
+class TextPart(BaseConverter):
+    regex = r"[^/\x00]+"
+    part_isolating = True
+
+
+class SlashedPart(BaseConverter):
+    """Text that may hold slashes, though not at its start."""
+
+    regex = r"[^/\x00][^\x00]*?"
+    part_isolating = False
+    weight = 200
+
+
+CONVERTERS = {"id": IdPart, "default": TextPart, "path": SlashedPart}

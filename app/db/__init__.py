@@ -1,0 +1,1 @@
+"""The database: connections, tables, what its two dialects spell differently, and migrations."""

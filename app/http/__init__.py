@@ -1,0 +1,1 @@
+"""What every route shares: routing, OpenAPI, request bodies, pagination and error responses."""
