@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.installs import PINNED, ROOT, build_wheel, install
 from tests.support.servers import NotInstalled, Postgres, Redis
 from tests.support.stack import Stack
 
@@ -87,6 +88,13 @@ def new_stack(make_stack, database):
     """Makes a stack for this test alone, with nothing running yet."""
     with ExitStack() as stacks:
         yield lambda **settings: stacks.enter_context(make_stack(database, **settings))
+
+
+@pytest.fixture(scope="session")
+def client_python(tmp_path_factory):
+    """The interpreter of an environment that holds only `feedline-client` and what it requires."""
+    wheel = build_wheel(ROOT / "client", tmp_path_factory.mktemp("client-wheel"))
+    return install(tmp_path_factory.mktemp("client"), wheel, "--constraint", PINNED) / "python"
 
 
 def pytest_addoption(parser):

@@ -30,6 +30,8 @@ class Stack:
     """`settings` are named as in `Settings` and `Limits`. Nothing runs until `serve` or `start`."""
 
     def __init__(self, folder, **settings):
+        self.command = [FEEDLINE]  # a test may put another install's here
+        self.variables = {}  # more of its environment
         self.folder, self.port = Path(folder), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.settings = {"home": self.folder / "home", **settings}
@@ -65,8 +67,8 @@ class Stack:
         """Run `feedline ARGUMENTS` in the background."""
         with self.log.open("a") as log:
             process = psutil.Popen(
-                [FEEDLINE, *map(str, arguments)],
-                env=environment(**self.settings | settings),
+                [*self.command, *map(str, arguments)],
+                env=environment(**self.settings | settings) | self.variables,
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -89,8 +91,8 @@ class Stack:
         """Run `feedline ARGUMENTS` to its end: as the owner of `api`, or else locally."""
         remote = {"url": self.url, "api_key": api.key} if api else {}
         return subprocess.run(
-            [FEEDLINE, *map(str, arguments)],
-            env=environment(**self.settings | remote | settings),
+            [*self.command, *map(str, arguments)],
+            env=environment(**self.settings | remote | settings) | self.variables,
             cwd=self.folder,
             input=input,
             capture_output=True,
