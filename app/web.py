@@ -22,7 +22,7 @@ from app.http.error_responses import answer_failures
 from app.http.routing import CONVERTERS
 from app.imports import routes as import_routes
 from app.jobs import routes as job_routes
-from app.jobs.submission import QueueLimit
+from app.jobs.intake import QueueLimit
 from app.jobs.wakeups import Waker
 from app.operations import routes as operation_routes
 from app.operations.requests import observe_requests

@@ -11,15 +11,15 @@ from app.annotations.definitions import BATCH_JOB, REQUEST_JOB
 from app.annotations.schemas import Item
 from app.core.errors import FeedlineError
 from app.core.runtime import Runtime
-from app.jobs.chunks import Chunk, read_chunks
+from app.jobs.batches import Chunk, read_chunks
 from app.jobs.run import JobRun, Step
 from app.traces.instants import to_micros
-from tasks.registry import handles, handles_groups
+from tasks.registry import handles
 
 CHUNK_ROWS = 2000
 
 
-@handles_groups(REQUEST_JOB)
+@handles(REQUEST_JOB)
 def apply_requests(runtime: Runtime, session: Session, steps: Sequence[Step]) -> None:
     """Owners go in order of id, so that two groups cannot wait for each other's locks."""
     in_order = sorted(steps, key=lambda step: step.job.owner_id)

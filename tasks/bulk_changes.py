@@ -5,17 +5,16 @@ from app.datasets.listing import count_matches, matching
 from app.datasets.models import Dataset
 from app.datasets.schemas import BulkChange
 from app.datasets.tags import TagLimitReached
-from app.jobs.reject import Reject
+from app.jobs.rejects import Reject
 from app.jobs.run import JobRun, Step
 from tasks.registry import handles
 
 
 @handles(bulk.BULK_JOB)
 def change_pairs(run: JobRun) -> None:
-    change = BulkChange.model_validate(run.job.params["change"])
-    if "up_to" not in run.job.params:
-        _fix_extent(run, change)
-    up_to = run.job.params["up_to"]
+    params = bulk.BULK_JOB.params_of(run.job)
+    change = params.change
+    up_to = _fix_extent(run, change) if params.up_to is None else params.up_to
     while run.checkpoint < up_to:
         with run.runtime.db.snapshot() as session:
             ids = bulk.next_ids(session, run.dataset_id, change, run.checkpoint, up_to)
@@ -24,15 +23,16 @@ def change_pairs(run: JobRun) -> None:
             _record(step, bulk.apply(step.session, dataset, change, ids))
 
 
-def _fix_extent(run: JobRun, change: BulkChange) -> None:
+def _fix_extent(run: JobRun, change: BulkChange) -> int:
     """Pairs that arrive after the job has begun are left alone, however often it is resumed."""
     with run.runtime.db.snapshot() as session:
         up_to = bulk.last_id(session, run.dataset_id)
         total = count_matches(session, matching(session, run.dataset_id, change.filter))
     with run.step() as step:
-        step.job.params = step.job.params | {"up_to": up_to}
+        step.set_params(bulk.BulkParams(change=change, up_to=up_to))
         step.set_result({"action": change.action, "dry_run": change.dry_run})
         step.progress("writing", 0, total, 0)
+    return up_to
 
 
 def _record(step: Step, changed: bulk.Changed) -> None:

@@ -7,7 +7,7 @@ from app.datasets.service import require_open
 from app.imports.applying import Outcome, rehearsal, write_chunk
 from app.imports.errors import InvalidRows, ReadDifferently
 from app.imports.reading import Reading
-from app.imports.service import COUNTS, IMPORT_JOB, ImportParams
+from app.imports.service import IMPORT_JOB, ImportParams
 from app.imports.spool import Chunk, Spool
 from app.jobs.run import JobRun, Step
 from tasks.registry import handles
@@ -18,7 +18,7 @@ REJECTS_PER_STEP = 50_000
 
 @handles(IMPORT_JOB)
 def import_pairs(run: JobRun) -> None:
-    params = ImportParams.model_validate(run.job.params)
+    params = IMPORT_JOB.params_of(run.job)
     with run.runtime.db.read() as session:
         dataset = require_open(session.get_one(Dataset, run.dataset_id))
     if not run.checkpoint:
@@ -40,7 +40,7 @@ def _start_afresh(run: JobRun, params: ImportParams) -> None:
         with run.step() as step:
             step.drop_rejects(REJECTS_PER_STEP)
     with run.step() as step:
-        step.job.counts = dict.fromkeys(COUNTS, 0)
+        step.job.counts = dict.fromkeys(IMPORT_JOB.counts, 0)
         step.progress("checking", 0, None, 0)
         step.set_result(params.source.model_dump() | {"dry_run": params.options.dry_run})
 

@@ -15,15 +15,15 @@ from app.db.batching import split_by_size
 from app.jobs.run import JobRun, Step
 from app.searches.chunks import read_event_chunks
 from app.searches.promotion import Outcome, promote
-from app.searches.requests import BATCH_JOB, PROMOTION_JOB, Pinned
+from app.searches.requests import BATCH_JOB, PROMOTION_JOB
 from app.searches.schemas import PromotionItem
 from app.searches.storage import note_progress, stored_sizes
-from tasks.registry import handles, handles_groups
+from tasks.registry import handles
 
 CHUNK_ROWS = 500
 
 
-@handles_groups(PROMOTION_JOB)
+@handles(PROMOTION_JOB)
 def promote_requests(runtime: Runtime, session: Session, steps: Sequence[Step]) -> None:
     """Datasets go in a fixed order, so that two groups cannot wait for each other's locks."""
     by_dataset = defaultdict(list)
@@ -32,7 +32,7 @@ def promote_requests(runtime: Runtime, session: Session, steps: Sequence[Step]) 
     datasets = select(Dataset).where(Dataset.id.in_(by_dataset))
     for dataset in session.scalars(datasets.order_by(Dataset.project_id, Dataset.id)).all():
         its_steps = by_dataset[dataset.id]
-        event_ids = [step.job.params["event_id"] for step in its_steps]
+        event_ids = [PROMOTION_JOB.params_of(step.job).event_id for step in its_steps]
         for part in split_by_size(stored_sizes(session, dataset.id, event_ids)):
             _promote_in(session, dataset, its_steps[part], runtime.limits)
 
@@ -52,7 +52,9 @@ def promote_batch(run: JobRun) -> None:
 def _promote_in(session: Session, dataset: Dataset, steps: Sequence[Step], limits: Limits) -> None:
     outcomes: Sequence[Outcome]
     try:
-        outcomes = promote(session, dataset, [Pinned(**step.job.params) for step in steps], limits)
+        outcomes = promote(
+            session, dataset, [PROMOTION_JOB.params_of(step.job) for step in steps], limits
+        )
     except DatasetArchived as error:
         outcomes = [error] * len(steps)
     for step, outcome in zip(steps, outcomes, strict=True):

@@ -3,30 +3,35 @@
 import importlib
 import pkgutil
 from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from sqlalchemy.orm import Session
 
 import tasks
 from app.core.runtime import Runtime
+from app.jobs.kinds import Kind
 from app.jobs.run import JobRun, Step
 
 Handler = Callable[[JobRun], None]
 GroupHandler = Callable[[Runtime, Session, Sequence[Step]], None]
+H = TypeVar("H", Handler, GroupHandler)
 
-HANDLERS: dict[str, Handler] = {}
-GROUP_HANDLERS: dict[str, GroupHandler] = {}
-
-
-def handles(kind: str) -> Callable[[Handler], Handler]:
-    return lambda handler: HANDLERS.setdefault(kind, handler)
+HANDLERS: dict[str, Callable[..., None]] = {}
 
 
-def handles_groups(kind: str) -> Callable[[GroupHandler], GroupHandler]:
-    """For small jobs, run hundreds to a transaction: one step each, oldest first.
+def handles(kind: Kind[Any]) -> Callable[[H], H]:
+    """Marks the steps of a kind of job.
 
-    Each job succeeds unless the handler calls `fail` on its step.
+    A kind that runs in groups has a `GroupHandler`. It gets one step for each job, oldest first,
+    and each job succeeds unless the handler calls `fail` on its step.
     """
-    return lambda handler: GROUP_HANDLERS.setdefault(kind, handler)
+
+    def register(handler: H) -> H:
+        if HANDLERS.setdefault(kind.name, handler) is not handler:
+            raise ValueError(f"The job kind {kind.name!r} has a handler already.")
+        return handler
+
+    return register
 
 
 def load_handlers() -> None:

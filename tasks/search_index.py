@@ -9,4 +9,4 @@ from tasks.registry import handles
 def index_passages(run: JobRun) -> None:
     from app.playground.indexing import bring_up_to_date  # tantivy loads in a worker that indexes
 
-    bring_up_to_date(run, run.job.params["dataset_id"])
+    bring_up_to_date(run, INDEX_JOB.params_of(run.job).dataset_id)

@@ -18,7 +18,7 @@ READING_SHARE = 0.7
 @handles(FREEZE_JOB)
 def freeze(run: JobRun) -> None:
     """A new attempt starts again, since the instant that the last one saw is gone."""
-    asked = VersionIn.model_validate(run.job.params)
+    asked = FREEZE_JOB.params_of(run.job)
     version = Version(dataset_id=run.dataset_id, name=asked.name, eval_fraction=asked.eval_fraction)
 
     def report_marking(fraction: float) -> None:

@@ -4,6 +4,7 @@ Pairs, versions, annotations, their tombstones and promotion records are never t
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 
@@ -15,12 +16,11 @@ from app.core.schemas import MAX_ID
 from app.core.settings import Settings
 from app.db import dialect
 from app.db.dialect import Now
-from app.db.tables import file_columns
-from app.imports.models import Upload
+from app.db.tables import expiry_columns, file_columns
 from app.jobs.claims import NO_SYNC
-from app.jobs.models import EXPIRED_INPUT, Job, Queue, StoredReject
+from app.jobs.kinds import KINDS, Keep
+from app.jobs.models import EXPIRED_INPUT, Job, StoredReject
 from app.jobs.run import Step
-from app.playground.catching_up import INDEX_JOB
 
 PAUSE_SECONDS = 3600
 JOBS_PER_STEP = 500
@@ -33,23 +33,30 @@ log = structlog.get_logger()
 
 
 def forget_jobs(runtime: Runtime) -> int:
-    """With their rejects and idempotency keys. Owners' bulk jobs stay for good."""
+    """Those past their kind's retention, with their rejects and idempotency keys."""
+    kinds_by_age = defaultdict(list)
+    for kind in KINDS.values():
+        if isinstance(kind.retention, timedelta):
+            kinds_by_age[kind.retention].append(kind.name)
+        elif kind.retention == Keep.USUAL_DAYS:
+            kinds_by_age[_usual_age(runtime)].append(kind.name)
     removed = 0
-    for ids in _old_jobs(runtime, (Job.queue == Queue.FEEDBACK) | (Job.kind == INDEX_JOB)):
-        with runtime.db.write() as session:
-            forget = delete(Job).where(Job.id.in_(ids), _is_old(runtime)).returning(Job.id)
-            gone = session.scalars(forget, execution_options=NO_SYNC).all()
-            rejects = delete(StoredReject).where(StoredReject.job_id.in_(gone))
-            session.execute(rejects, execution_options=NO_SYNC)
-        removed += len(gone)
+    for age, kinds in kinds_by_age.items():
+        for ids in _old_jobs(runtime, Job.kind.in_(kinds) & Job.input_key.is_(None), age):
+            with runtime.db.write() as session:
+                forget = delete(Job).where(Job.id.in_(ids), _ended_before(age)).returning(Job.id)
+                gone = session.scalars(forget, execution_options=NO_SYNC).all()
+                rejects = delete(StoredReject).where(StoredReject.job_id.in_(gone))
+                session.execute(rejects, execution_options=NO_SYNC)
+            removed += len(gone)
     return removed
 
 
 def expire_inputs(runtime: Runtime) -> int:
-    expired = 0
-    for ids in _old_jobs(runtime, Job.input_key != EXPIRED_INPUT):
+    expired, age = 0, _usual_age(runtime)
+    for ids in _old_jobs(runtime, Job.input_key != EXPIRED_INPUT, age):
         with runtime.db.write() as session:
-            expire = update(Job).where(Job.id.in_(ids), _is_old(runtime))
+            expire = update(Job).where(Job.id.in_(ids), _ended_before(age))
             expire = expire.values(input_key=EXPIRED_INPUT)
             expired += session.connection().execute(expire).rowcount
     return expired
@@ -57,11 +64,11 @@ def expire_inputs(runtime: Runtime) -> int:
 
 def trim_rejects(runtime: Runtime) -> int:
     """An old job keeps its counts, and enough rejects to show what was wrong."""
-    removed = 0
-    for ids in _old_jobs(runtime, Job.reject_count > KEPT_REJECTS):
+    removed, age = 0, _usual_age(runtime)
+    for ids in _old_jobs(runtime, Job.reject_count > KEPT_REJECTS, age):
         for job_id in ids:
             with runtime.db.write() as session:
-                old = select(Job).where(Job.id == job_id, _is_old(runtime))
+                old = select(Job).where(Job.id == job_id, _ended_before(age))
                 if job := session.scalar(old.with_for_update(key_share=True)):
                     most = min(job.reject_count - KEPT_REJECTS, REJECTS_PER_STEP)
                     Step(session, job).drop_rejects(most)
@@ -69,11 +76,13 @@ def trim_rejects(runtime: Runtime) -> int:
     return removed
 
 
-def forget_uploads(runtime: Runtime) -> int:
-    """An import has a copy of its own."""
-    with runtime.db.write() as session:
-        old = delete(Upload).where(Upload.created_at < _cutoff(runtime))
-        return session.connection().execute(old).rowcount
+def forget_temporary_rows(runtime: Runtime) -> int:
+    removed = 0
+    for column in expiry_columns():
+        with runtime.db.write() as session:
+            old = delete(column.table).where(column < _ago(_usual_age(runtime)))
+            removed += session.connection().execute(old).rowcount
+    return removed
 
 
 def remove_unnamed_files(runtime: Runtime) -> int:
@@ -92,7 +101,7 @@ DUTIES: Sequence[Callable[[Runtime], int]] = (
     forget_jobs,
     expire_inputs,
     trim_rejects,
-    forget_uploads,
+    forget_temporary_rows,
     remove_unnamed_files,
 )
 
@@ -114,21 +123,27 @@ def keep_clean(settings: Settings) -> None:
         time.sleep(PAUSE_SECONDS)
 
 
-def _cutoff(runtime: Runtime) -> Now:
-    return Now(-timedelta(days=runtime.settings.keep_days).total_seconds())
+def _usual_age(runtime: Runtime) -> timedelta:
+    return timedelta(days=runtime.settings.keep_days)
 
 
-def _is_old(runtime: Runtime) -> ColumnElement[bool]:
-    """Ask again when writing: a retry may have come in between."""
-    return Job.finished_at < _cutoff(runtime)
+def _ago(age: timedelta) -> Now:
+    return Now(-age.total_seconds())
 
 
-def _old_jobs(runtime: Runtime, condition: ColumnElement[bool]) -> Iterator[Sequence[int]]:
+def _ended_before(age: timedelta) -> ColumnElement[bool]:
+    """Check it again when writing: a retry may have come in between."""
+    return Job.finished_at < _ago(age)
+
+
+def _old_jobs(
+    runtime: Runtime, condition: ColumnElement[bool], age: timedelta
+) -> Iterator[Sequence[int]]:
     """Some ids at a time, until no old job meets the condition."""
     # Ids rise with time, so this spares a walk over the recent jobs, which are most of the table.
-    recent = select(Job.id).where(Job.created_at >= _cutoff(runtime)).order_by(Job.id).limit(1)
+    recent = select(Job.id).where(Job.created_at >= _ago(age)).order_by(Job.id).limit(1)
     below = Job.id < func.coalesce(recent.correlate(None).scalar_subquery(), MAX_ID)
-    old = select(Job.id).where(below, _is_old(runtime), condition).order_by(Job.id)
+    old = select(Job.id).where(below, _ended_before(age), condition).order_by(Job.id)
     while True:
         with runtime.db.read() as session:
             ids = session.scalars(old.limit(JOBS_PER_STEP)).all()

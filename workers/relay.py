@@ -9,7 +9,7 @@ import structlog
 
 from app.core import metrics
 from app.core.runtime import Runtime
-from app.jobs import claims, presence
+from app.jobs import claims, worker_registry
 from app.jobs.models import Queue
 from app.jobs.wakeups import Publisher
 
@@ -24,10 +24,15 @@ log = structlog.get_logger()
 
 class Relay:
     def __init__(
-        self, runtime: Runtime, queue: Queue, publisher: Publisher, free_slots: Callable[[], int]
+        self,
+        runtime: Runtime,
+        queue: Queue,
+        claimer: claims.Claimer,
+        publisher: Publisher,
+        free_slots: Callable[[], int],
     ) -> None:
         self._db, self._settings, self._queue = runtime.db, runtime.settings, queue
-        self._publisher, self._free_slots = publisher, free_slots
+        self._claimer, self._publisher, self._free_slots = claimer, publisher, free_slots
         self._stopped = threading.Event()
         self._using_db = threading.Lock()
         self._next_announcement = self._next_requeue = 0.0
@@ -41,7 +46,7 @@ class Relay:
     def stop(self) -> None:
         self._stopped.set()
         with self._using_db, self._db.write() as session:
-            presence.withdraw(session)
+            worker_registry.withdraw(session)
 
     def _let_go(self) -> None:
         self._using_db.acquire()
@@ -68,11 +73,11 @@ class Relay:
         now, lease = time.monotonic(), self._settings.lease_seconds
         if now >= self._next_announcement:
             with self._db.write() as session:
-                presence.announce(session, self._queue, lease)
+                worker_registry.announce(session, self._queue, lease)
             metrics.save(self._db)
             self._next_announcement = now + lease / 4
         if now >= self._next_requeue:
             claims.requeue_expired(self._db)
             self._next_requeue = now + 0.5
         with self._db.read() as session:
-            return len(claims.due(session, self._queue, max(self._free_slots(), 0)))
+            return self._claimer.count_due(session, max(self._free_slots(), 0))

@@ -38,7 +38,13 @@ def run_worker(settings: Settings, queue: Queue) -> None:
     # Shared before the fork, because Celery tells its children nothing of a shutdown.
     stopping = multiprocessing.RawValue(ctypes.c_bool)
     runner = Runner(runtime, queue, lambda: bool(stopping.value))
-    relay = Relay(runtime, queue, Publisher(celery), lambda: slots - len(state.reserved_requests))
+    relay = Relay(
+        runtime,
+        queue,
+        runner.claimer,
+        Publisher(celery),
+        lambda: slots - len(state.reserved_requests),
+    )
 
     def wake() -> None:
         metrics.keep_saving(runtime)

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import orjson
+from pydantic import BaseModel
 from sqlalchemy import bindparam, exists, select
 from sqlalchemy.orm import Session
 
@@ -12,12 +13,35 @@ from app.annotations.models import HAS_VALUE, Annotation, Definition
 from app.annotations.schemas import DefinitionChange, DefinitionIn
 from app.core.errors import Conflict, InvalidRequest, NotFound
 from app.db.dialect import upsert
+from app.db.tables import Json
 from app.http.pagination import PageQuery, fetch_page
-from app.jobs.models import Job, Status, has_status
+from app.jobs.batches import BatchParams
+from app.jobs.kinds import Keep, Kind
+from app.jobs.models import Job, Queue, Status, has_status
 from app.traces.values import InvalidValue, Rule, ValueType
 
-REQUEST_JOB = "annotation"
-BATCH_JOB = "annotation_batch"
+
+class RequestParams(BaseModel):
+    """A request to annotate one span, or to remove annotations from it."""
+
+    shared: Json  # the ids that every entry has
+    entries: list[Json]
+    all_reviewers: bool
+
+
+_COUNTS = ("rows", "applied", "pending", "rejected")
+REQUEST_JOB = Kind(
+    "annotation",
+    Queue.FEEDBACK,
+    RequestParams,
+    counts=_COUNTS,
+    group_size=500,
+    retention=Keep.USUAL_DAYS,
+    frequent=True,
+)
+BATCH_JOB = Kind(
+    "annotation_batch", Queue.FEEDBACK, BatchParams, counts=_COUNTS, retention=Keep.USUAL_DAYS
+)
 
 _FIELDS = (Definition.key, Definition.type, Definition.options, Definition.min, Definition.max)
 _HELD = (
@@ -153,7 +177,7 @@ def _meets(rule: Rule, stored: Any) -> bool:
 def _may_be_queued(session: Session, definition: Definition) -> bool:
     unfinished = has_status(Status.QUEUED) | has_status(Status.RUNNING)
     ours = (Job.owner_id == definition.owner_id, unfinished)
-    if session.scalar(select(exists().where(*ours, Job.kind == BATCH_JOB))):
+    if session.scalar(select(exists().where(*ours, Job.kind == BATCH_JOB.name))):
         return True
-    requests = session.scalars(select(Job.params).where(*ours, Job.kind == REQUEST_JOB))
+    requests = session.scalars(select(Job.params).where(*ours, Job.kind == REQUEST_JOB.name))
     return any(entry.get("key") == definition.key for job in requests for entry in job["entries"])

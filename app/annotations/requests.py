@@ -7,19 +7,16 @@ from sqlalchemy.orm import Session
 
 from app.annotations import writing
 from app.annotations.checking import Checker, Write
-from app.annotations.definitions import REQUEST_JOB
+from app.annotations.definitions import REQUEST_JOB, RequestParams
 from app.annotations.schemas import AnnotateIn, Item, RemoveIn
 from app.core.errors import FeedlineError, InvalidRequest
 from app.db.tables import Json
 from app.jobs.intake import Planner
-from app.jobs.models import Queue
+from app.jobs.kinds import JobPlan
 from app.jobs.run import Step
-from app.jobs.submission import JobPlan
 from app.traces import ids
 from app.traces import service as spans
 from app.traces.instants import to_micros
-
-COUNTS = ("rows", "applied", "pending", "rejected")
 
 _OR_BE_LENIENT = (
     "Send the span first, or add the header 'Prefer: handling=lenient' "
@@ -32,11 +29,12 @@ def planner(
 ) -> Planner:
     """Only what needs the database waits for the transaction, as SQLite has one writer."""
     identity_id = sent.metadata and sent.metadata.identity_id
-    params = {
-        "shared": {"trace_id": trace_id, "span_id": span_id, "identity_id": identity_id},
-        "entries": _entries(sent),
-        "all_reviewers": isinstance(sent, RemoveIn) and sent.all_reviewers,
-    }
+    params = RequestParams(
+        shared={"trace_id": trace_id, "span_id": span_id, "identity_id": identity_id},
+        entries=_entries(sent),
+        all_reviewers=isinstance(sent, RemoveIn) and sent.all_reviewers,
+    )
+    planned = REQUEST_JOB.plan(params)
     items = _items(params)
 
     def plan(session: Session) -> JobPlan:
@@ -45,7 +43,7 @@ def planner(
         checker = Checker(session, owner_id, items)
         for item in items:
             checker.value_of(item)
-        return JobPlan(REQUEST_JOB, Queue.FEEDBACK, params, COUNTS)
+        return planned
 
     return plan
 
@@ -70,7 +68,7 @@ def apply(session: Session, owner_id: int, steps: Sequence[Step]) -> None:
 def _check_again(
     session: Session, owner_id: int, steps: Sequence[Step]
 ) -> list[tuple[Step, list[Write]]]:
-    requests = [(step, _items(step.job.params)) for step in steps]
+    requests = [(step, _items(REQUEST_JOB.params_of(step.job))) for step in steps]
     checker = Checker(session, owner_id, [item for _, items in requests for item in items])
     checked = []
     for step, items in requests:
@@ -92,8 +90,8 @@ def _entries(sent: AnnotateIn | RemoveIn) -> list[Json]:
     return [subject | {"remove": True} for subject in keys + parents]
 
 
-def _items(params: Json) -> list[Item]:
+def _items(params: RequestParams) -> list[Item]:
     try:
-        return [Item.model_validate(entry | params["shared"]) for entry in params["entries"]]
+        return [Item.model_validate(entry | params.shared) for entry in params.entries]
     except ValidationError as error:
         raise InvalidRequest.from_validation(error) from None

@@ -20,10 +20,8 @@ from app.db.group_commit import GroupCommit
 from app.http.capacity import Capacity
 from app.http.pagination import CountedPage, Page, PageQuery
 from app.http.routing import SENDERS, Reply, RouteOptions, Router, part
-from app.jobs.batches import JSON_LINES, SentBatch, batch_types
+from app.jobs.batches import JSON_LINES, BatchParams, SentBatch, batch_types
 from app.jobs.intake import QUEUES, Accepted, Intake
-from app.jobs.models import Queue
-from app.jobs.submission import JobPlan
 from app.jobs.waiting import preferences
 from app.traces.service import SpanNotFound
 from app.traces.values import InvalidValue
@@ -102,7 +100,7 @@ def queue_annotation_batch(batch: SentBatch) -> Accepted:
 
     A bad item is a reject. One for an unknown span is pending until the span arrives.
     """
-    plan = JobPlan(definitions.BATCH_JOB, Queue.FEEDBACK, counts=requests.COUNTS)
+    plan = definitions.BATCH_JOB.plan(BatchParams())
     return batch.queue(lambda session: plan)
 
 

@@ -1,6 +1,7 @@
 """The one shape in which Feedline refuses or fails: over HTTP, on a job and in a reject."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 from pydantic import ValidationError
@@ -22,6 +23,23 @@ def _told(problem: ErrorDetails) -> str:
     return _PATTERN_RULES.get(problem.get("ctx", {}).get("pattern", ""), problem["msg"])
 
 
+@dataclass(frozen=True)
+class Fix:
+    """Options that would settle a refusal. The command, client and console each spell them."""
+
+    reason: str  # starts a sentence that ends in the options: "To keep only the matches"
+    options: dict[str, str | int | bool | list[str]]  # as the query string names them
+    placeholders: Sequence[str] = ()  # values in capitals, such as COLUMN, for the user to replace
+
+    def sentence(self) -> str:
+        given = (
+            f"{name}={str(one).lower() if isinstance(one, bool) else one}"
+            for name, value in self.options.items()
+            for one in (value if isinstance(value, list) else [value])
+        )
+        return f"{self.reason}, give {'&'.join(given)}."
+
+
 class FeedlineError(Exception):
     """A refusal whose message names the cause and the fix.
 
@@ -32,13 +50,19 @@ class FeedlineError(Exception):
     code: ClassVar[str]
     headers: ClassVar[dict[str, str]] = {}
 
-    def __init__(self, message: str, details: Sequence[dict[str, Any]] = ()) -> None:
-        super().__init__(message)
-        self.message = message
-        self.details = list(details)
+    def __init__(
+        self, cause: str, details: Sequence[dict[str, Any]] = (), *, fixes: Sequence[Fix] = ()
+    ) -> None:
+        """`fixes` are alternatives. Without any, `cause` also says in words what to do."""
+        self.cause, self.details, self.fixes = cause, list(details), list(fixes)
+        self.message = " ".join([cause, *(fix.sentence() for fix in fixes)])
+        super().__init__(self.message)
 
     def body(self) -> dict[str, Any]:
-        return {"error": self.code, "message": self.message, "details": self.details}
+        body = {"error": self.code, "message": self.message, "details": self.details}
+        if self.fixes:
+            return body | {"cause": self.cause, "fixes": [asdict(fix) for fix in self.fixes]}
+        return body
 
 
 class InvalidRequest(FeedlineError):

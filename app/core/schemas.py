@@ -1,5 +1,6 @@
 """Base classes and field types for what the API takes and gives."""
 
+from operator import not_
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -26,7 +27,21 @@ class Output(BaseModel):
     )
 
 
+class FixOut(Output):
+    reason: str = Field(description="The start of a sentence that ends in the options.")
+    options: dict[str, str | int | bool | list[str]] = Field(
+        description="Query options to send on top of those that were refused."
+    )
+    placeholders: list[str] = Field(description="The values in `options` that you must replace.")
+
+
 class ErrorOut(Output):
     error: str = Field(description="A code that programs can rely on.")
     message: str = Field(description="The cause and the fix, for people.")
     details: list[dict[str, Any]]
+    cause: str | None = Field(
+        None, exclude_if=not_, description="With `fixes`: the message without them."
+    )
+    fixes: list[FixOut] = Field(
+        [], exclude_if=not_, description="Alternatives, if options would settle the error."
+    )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import BaseModel
 from sqlalchemy import Row, func, select
 from sqlalchemy.orm import Session
 
@@ -13,11 +14,18 @@ from app.datasets.models import Dataset, Pair
 from app.datasets.schemas import BulkChange
 from app.datasets.service import lock_open_dataset
 from app.db import dialect
+from app.jobs.kinds import JobPlan, Kind
 from app.jobs.models import Queue
-from app.jobs.submission import JobPlan
 
-BULK_JOB = "bulk_change"
 CHUNK_PAIRS = 2000
+
+
+class BulkParams(BaseModel):
+    change: BulkChange
+    up_to: int | None = None  # the last pair id when the job began
+
+
+BULK_JOB = Kind("bulk_change", Queue.BULK, BulkParams)
 
 
 @dataclass(frozen=True)
@@ -29,14 +37,8 @@ class Changed:
 def plan(session: Session, dataset: Dataset, change: BulkChange) -> JobPlan:
     _hold(session, dataset, change)
     deleting = change.action == "delete"
-    return JobPlan(
-        BULK_JOB,
-        Queue.BULK,
-        {"change": change.model_dump(mode="json")},
-        ("matched", "deleted", "kept") if deleting else ("matched", "changed", "rejected"),
-        dataset.project.slug,
-        dataset.id,
-    )
+    counts = ("matched", "deleted", "kept") if deleting else ("matched", "changed", "rejected")
+    return BULK_JOB.plan(BulkParams(change=change), dataset, counts=counts)
 
 
 def last_id(session: Session, dataset_id: int) -> int:

@@ -43,6 +43,10 @@ class Dataset(Base):
 
     project: Mapped[Project] = relationship(lazy="raise")
 
+    @property
+    def project_slug(self) -> str:
+        return self.project.slug
+
 
 class Tag(Base):
     __tablename__ = "tags"

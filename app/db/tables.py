@@ -82,3 +82,13 @@ def file_columns() -> dict[str, list[Column[Any]]]:
             for prefix in column.info.get("prefixes", ()):
                 found[prefix].append(column)
     return dict(found)
+
+
+# The `info` of a time column whose row clean-up removes after FEEDLINE_KEEP_DAYS.
+EXPIRES = {"expires": True}
+
+
+def expiry_columns() -> list[Column[Any]]:
+    load_models()
+    tables = Base.metadata.tables.values()
+    return [column for table in tables for column in table.columns if "expires" in column.info]

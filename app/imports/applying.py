@@ -16,7 +16,7 @@ from app.datasets.writer import find_pairs, write_pairs
 from app.db.engine import Database
 from app.db.scratch import scratch_database
 from app.imports.spool import Chunk
-from app.jobs.reject import Reject
+from app.jobs.rejects import Reject
 from app.jobs.run import Step
 
 TagNames = Mapping[str, str]  # by folded name

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.storage import StoredFile
 from app.db.dialect import Now
-from app.db.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column
+from app.db.tables import EXPIRES, NEVER_REUSE_IDS, Base, Json, Key, file_column
 
 
 class Upload(Base):
@@ -21,7 +21,7 @@ class Upload(Base):
     size: Mapped[int]
     sha256: Mapped[str]
     options: Mapped[Json]  # of the last preview
-    created_at: Mapped[datetime] = mapped_column(default=Now())
+    created_at: Mapped[datetime] = mapped_column(default=Now(), info=EXPIRES)
 
     @property
     def file(self) -> StoredFile:

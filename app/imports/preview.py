@@ -13,7 +13,7 @@ from app.imports.reading import Reading
 from app.imports.rows import Row
 from app.imports.schemas import Preview, PreviewRow, RawRow
 from app.imports.values import display
-from app.jobs.reject import Reject
+from app.jobs.rejects import Reject
 
 PREVIEW_ROWS = 20
 

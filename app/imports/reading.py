@@ -14,7 +14,7 @@ from app.imports.options import Format, ReadOptions
 from app.imports.readers.formats import open_records
 from app.imports.readers.records import OPENING_ROWS, Record
 from app.imports.rows import Row, expand
-from app.jobs.reject import Reject
+from app.jobs.rejects import Reject
 
 
 class ColumnMapping(BaseModel):

@@ -76,7 +76,7 @@ def create_import(intake: Intake, dataset: Dataset, query: ImportQuery) -> Accep
 @router.get(f"{DATASET}/imports")
 def list_imports(db: Database, caller: Caller, dataset: Dataset, query: PageQuery) -> Page[JobOut]:
     """List the dataset's import jobs, newest first."""
-    of_dataset = JobQuery(**dict(query), dataset_id=dataset.id, kind=IMPORT_JOB)
+    of_dataset = JobQuery(**dict(query), dataset_id=dataset.id, kind=IMPORT_JOB.name)
     with db.read() as session:
         return jobs.list_jobs(session, caller, of_dataset)
 

@@ -12,7 +12,7 @@ from app.imports.errors import TooManyPairs
 from app.imports.options import ReadOptions
 from app.imports.readers.records import Record
 from app.imports.values import as_text, display, passages, require_relevant, tag_names
-from app.jobs.reject import EXCERPT_CHARS, Reject
+from app.jobs.rejects import EXCERPT_CHARS, Reject
 
 # Line, texts and tag names. A plain tuple, like `Texts` and for the same reason.
 Pair = tuple[int, Texts, tuple[str, ...]]

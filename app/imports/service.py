@@ -6,11 +6,8 @@ from sqlalchemy.orm import Session
 from app.datasets.models import Dataset
 from app.datasets.service import lock_open_dataset
 from app.imports.options import ImportOptions
+from app.jobs.kinds import JobPlan, Kind
 from app.jobs.models import Queue
-from app.jobs.submission import JobPlan
-
-IMPORT_JOB = "import"
-COUNTS = ("rows", "created", "duplicates", "rejected", "tagged")
 
 
 class Source(BaseModel):
@@ -24,9 +21,15 @@ class ImportParams(BaseModel):
     options: ImportOptions
 
 
+IMPORT_JOB = Kind(
+    "import",
+    Queue.BULK,
+    ImportParams,
+    counts=("rows", "created", "duplicates", "rejected", "tagged"),
+)
+
+
 def plan_import(session: Session, dataset: Dataset, key: str, params: ImportParams) -> JobPlan:
     """The lock keeps the dataset from being archived before the job is there to forbid that."""
     lock_open_dataset(session, dataset.id)
-    return JobPlan(
-        IMPORT_JOB, Queue.BULK, params.model_dump(), COUNTS, dataset.project.slug, dataset.id, key
-    )
+    return IMPORT_JOB.plan(params, dataset, input_key=key)

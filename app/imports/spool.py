@@ -11,7 +11,7 @@ from app.datasets.merging import NewPair
 from app.datasets.names import fold
 from app.datasets.tags import MAX_TAGS, TagLimitReached
 from app.imports.rows import Pair, Row, excerpt
-from app.jobs.reject import Reject
+from app.jobs.rejects import Reject
 
 # One chunk is one transaction, and on SQLite every other writer waits for it: about 100 ms.
 CHUNK_ROWS = 8000

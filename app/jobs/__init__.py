@@ -1,3 +1,3 @@
-"""Durable background work: the job row is both the truth and the outbox."""
+"""Durable background work: the job table is the record, and a transactional outbox."""
 
 from app.jobs import observation as observation  # it listens from the moment it is imported

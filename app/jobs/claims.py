@@ -1,59 +1,74 @@
-"""Taking jobs, holding them by a lease, and letting them go."""
+"""Claiming due jobs, and holding them by a lease. The attempt number is the fencing token."""
 
-from collections.abc import Collection, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, exists, func, or_, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, exists, func, or_, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, aliased
 
-from app.core.errors import FeedlineError
 from app.db import dialect
 from app.db.dialect import Now
 from app.db.engine import Database, process_name
+from app.jobs.kinds import KINDS
 from app.jobs.models import Job, Queue, Status, has_status
+from app.jobs.queue import count_failure
 
-MAX_FAILURES = 5
-GROUP_SIZE = 500
 SKIP_LOCKED: dict[str, Any] = {"key_share": True, "skip_locked": True, "of": Job}
 NO_SYNC = {"synchronize_session": False}
 
-
-class JobFailed(FeedlineError):
-    """The job met the same trouble again and again."""
-
-    status = 503
-    code = "job_failed"
+_BEFORE_ALL_OWNERS = -1
+_EXPIRED = (has_status(Status.RUNNING), Job.lease_until < Now())
+_EXPIRED_WORKERS = select(Job.worker).where(*_EXPIRED).distinct()
 
 
-def due(session: Session, queue: Queue, most: int) -> Sequence[Row[int, str, int]]:
-    """The id, kind and attempts of the oldest jobs that could be claimed now."""
-    return session.connection().execute(_oldest_due(queue, most)).all()
+class Claimer:
+    """Takes jobs of the given kinds from one queue, and leaves other kinds to other workers.
 
-
-def claim(db: Database, queue: Queue, lease: float, grouped: Collection[str]) -> Sequence[Job]:
-    """The oldest job that is due, with others of its kind if that is one of `grouped`.
-
-    A second attempt runs alone, so that one bad job cannot take a group down twice.
+    Owners take turns, in order of id. Each owner's jobs go in order of arrival.
     """
-    try:
-        with db.write() as session:
-            first = session.execute(_oldest_due(queue, 1).with_for_update(**SKIP_LOCKED)).first()
-            if first is None:
-                return []
-            ids: Sequence[int] = [first.id]
-            if first.kind in grouped and not first.attempts:
-                alike = _due_ids(queue).where(Job.kind == first.kind, Job.attempts == 0)
-                ids = session.scalars(alike.limit(GROUP_SIZE).with_for_update(**SKIP_LOCKED)).all()
-            return _take(session, ids, lease)
-    except IntegrityError:  # another job of that dataset began to run in between
-        return []
+
+    def __init__(self, db: Database, queue: Queue, kinds: Sequence[str]) -> None:
+        self._db, self._due = db, _due(queue, tuple(kinds))
+        self._first = self._due.limit(1).with_for_update(**SKIP_LOCKED)
+        self._last_owner = _BEFORE_ALL_OWNERS
+
+    def count_due(self, session: Session, most: int) -> int:
+        from_start = {"after": _BEFORE_ALL_OWNERS}
+        return len(session.connection().execute(self._due.limit(most), from_start).all())
+
+    def claim(self, lease: float) -> Sequence[Job]:
+        """The next job, with others of its kind if that runs in groups.
+
+        A second attempt runs alone, so that one bad job cannot take a group down twice.
+        """
+        try:
+            with self._db.write() as session:
+                group = self._next_group(session, self._last_owner)
+                if not group and self._last_owner != _BEFORE_ALL_OWNERS:
+                    group = self._next_group(session, _BEFORE_ALL_OWNERS)
+                if not group:
+                    return []
+                self._last_owner = group[-1].owner_id
+                return _take(session, [job.id for job in group], lease)
+        except IntegrityError:  # another job of that dataset began to run in between
+            return []
+
+    def _next_group(self, session: Session, after_owner: int) -> Sequence[Any]:
+        execute, after = session.connection().execute, {"after": after_owner}
+        first = execute(self._first, after).first()
+        if first is None:
+            return []
+        size = KINDS[first.kind].group_size
+        if size == 1 or first.attempts:
+            return [first]
+        alike = self._due.where(Job.kind == first.kind, Job.attempts == 0)
+        return execute(alike.limit(size).with_for_update(**SKIP_LOCKED), after).all()
 
 
 def held(jobs: Sequence[Job]) -> ColumnElement[bool]:
-    """True of those of these claims that still stand. Every write by a worker asks for it."""
+    """Matches those of these claims that still stand. Every write by a worker checks it."""
     attempts = {job.attempts for job in jobs}
     assert len(attempts) == 1, "jobs are claimed together only on their first attempt"
     ours = Job.id.in_([job.id for job in jobs]) & (Job.attempts == attempts.pop())
@@ -71,44 +86,13 @@ def renew(session: Session, jobs: Sequence[Job], lease: float) -> None:
     session.execute(renewal, execution_options=NO_SYNC)
 
 
-def end(job: Job, status: Status, now: datetime, error: FeedlineError | None = None) -> None:
-    job.status, job.lease_until, job.finished_at = status, None, now
-    if status == Status.SUCCEEDED:
-        job.fraction = 1.0
-    if error:
-        job.error, job.error_status = error.body(), error.status
-
-
-def hand_back(job: Job, now: datetime) -> None:
-    if job.cancel_requested_at:
-        end(job, Status.CANCELLED, now)
-    else:
-        job.status, job.lease_until = Status.QUEUED, None
-
-
-def count_failure(job: Job, now: datetime, cause: str, *, back_off: bool) -> None:
-    job.failures += 1
-    if job.failures >= MAX_FAILURES:
-        message = (
-            f"The job failed {job.failures} times in a row without progress: {cause}. "
-            "The worker's log has more. Retry the job once that is mended."
-        )
-        end(job, Status.FAILED, now, JobFailed(message))
-        return
-    hand_back(job, now)
-    job.retry_at = now + timedelta(seconds=2 ** (job.failures - 2)) if back_off else None
-
-
-_EXPIRED = (has_status(Status.RUNNING), Job.lease_until < Now())
-_EXPIRED_WORKERS = select(Job.worker).where(*_EXPIRED).distinct()
-
-
 def expired_workers(session: Session) -> Sequence[Any]:
     """The names of the processes whose leases have run out."""
     return session.connection().scalars(_EXPIRED_WORKERS).all()
 
 
 def requeue_expired(db: Database) -> None:
+    """Jobs of a kind that this process does not know wait for one that does."""
     with db.read() as session:
         workers = expired_workers(session)
         for worker in workers:
@@ -116,16 +100,22 @@ def requeue_expired(db: Database) -> None:
     if not workers:
         return
     with db.write() as session:
-        expired = select(Job).where(*_EXPIRED).with_for_update(**SKIP_LOCKED)
-        now = dialect.now(session)
-        for job in session.scalars(expired).all():
-            count_failure(job, now, "its worker died or stopped answering", back_off=False)
+        expired = select(Job).where(*_EXPIRED, Job.kind.in_(KINDS))
+        now, cause = dialect.now(session), "its worker died or stopped answering"
+        for job in session.scalars(expired.with_for_update(**SKIP_LOCKED)).all():
+            count_failure(session, job, now, cause, back_off=False)
 
 
 @cache
-def _due_ids(queue: Queue) -> Select[int]:
-    ready = or_(Job.retry_at.is_(None), Job.retry_at <= Now())
-    jobs = select(Job.id).where(has_status(Status.QUEUED), Job.queue == queue, ready)
+def _due(queue: Queue, kinds: tuple[str, ...]) -> Select[int, int, str, int]:
+    """The jobs that could be claimed now, of the owners whose id is above `after`."""
+    jobs = select(Job.id, Job.owner_id, Job.kind, Job.attempts).where(
+        has_status(Status.QUEUED),
+        Job.queue == queue,
+        Job.owner_id > bindparam("after"),
+        Job.kind.in_(kinds),
+        or_(Job.retry_at.is_(None), Job.retry_at <= Now()),
+    )
     if queue == Queue.BULK:
         other = aliased(Job)
         # `+ 0` steers the planner to the few unfinished jobs, away from the dataset's history.
@@ -133,12 +123,7 @@ def _due_ids(queue: Queue) -> Select[int]:
         running = rival.where(has_status(Status.RUNNING, other))
         earlier = rival.where(has_status(Status.QUEUED, other), other.id < Job.id)
         jobs = jobs.where(~running, ~earlier)
-    return jobs.order_by(Job.id)
-
-
-@cache
-def _oldest_due(queue: Queue, most: int) -> Select[int, str, int]:
-    return _due_ids(queue).with_only_columns(Job.id, Job.kind, Job.attempts).limit(most)
+    return jobs.order_by(Job.owner_id, Job.id)
 
 
 def _take(session: Session, ids: Sequence[int], lease: float) -> list[Job]:

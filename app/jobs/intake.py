@@ -1,4 +1,4 @@
-"""The HTTP side of queuing: what every route that queues a job shares."""
+"""The HTTP side of queuing: idempotency, the owner's limit, and the answer."""
 
 import hashlib
 import re
@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import orjson
 import structlog
 from flask import Response, request
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app.accounts.service import Caller
-from app.core.errors import Conflict, FeedlineError, InvalidRequest
+from app.core.errors import Busy, Conflict, FeedlineError, InvalidRequest
 from app.core.runtime import Runtime
 from app.core.storage import StoredFile
 from app.db.group_commit import GroupCommit
@@ -22,19 +22,58 @@ from app.http.capacity import Capacity
 from app.http.error_responses import error_response
 from app.http.routing import Reply, provider
 from app.jobs import service
-from app.jobs.models import Job, Queue, Status
+from app.jobs.kinds import JobPlan
+from app.jobs.models import Job, Queue, Status, has_status
+from app.jobs.queue import Idempotency, submit
 from app.jobs.schemas import JobOut
-from app.jobs.submission import (
-    Idempotency,
-    IdempotencyConflict,
-    JobPlan,
-    QueueLimit,
-    TooManyJobs,
-    find_repeat,
-    submit,
-)
 from app.jobs.waiting import PREFER_WAIT, seconds_to_wait, wait_for
 from app.jobs.wakeups import Waker
+
+
+class IdempotencyConflict(Conflict):
+    """This `Idempotency-Key` was used for another request."""
+
+    code = "idempotency_conflict"
+
+
+class TooManyJobs(Busy):
+    """The owner has as many queued jobs as the limit allows."""
+
+    code = "too_many_jobs"
+
+
+def find_repeat(session: Session, caller: Caller, idempotency: Idempotency | None) -> Job | None:
+    if idempotency is None:
+        return None
+    keyed = select(Job).filter_by(owner_id=caller.owner_id, idempotency_key=idempotency.key)
+    job = session.scalar(keyed)
+    hidden = job and caller.scope == "feedback" and job.key_id != caller.key_id
+    if job and (hidden or job.fingerprint != idempotency.fingerprint):
+        raise IdempotencyConflict(
+            "This Idempotency-Key was used for another request. Send a new key with this one."
+        )
+    return job
+
+
+class QueueLimit:
+    """Counts an owner's queued jobs only when enough ids have been given out for it to matter."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._safe_up_to: dict[int, int] = {}
+
+    def check(self, session: Session, new: Job) -> None:
+        if new.id <= self._safe_up_to.get(new.owner_id, self._limit):
+            return
+        count = select(func.count()).where(Job.owner_id == new.owner_id, has_status(Status.QUEUED))
+        room = self._limit - session.scalars(count).one()
+        if room < 0:
+            raise TooManyJobs(
+                f"{self._limit:,} jobs are queued already, which is the limit. "
+                "Wait for the workers, or raise FEEDLINE_MAX_QUEUED_JOBS."
+            )
+        self._safe_up_to[new.owner_id] = new.id + room
+
 
 QUEUES = (202, 200)  # the statuses of a route that queues
 
@@ -109,7 +148,7 @@ class Intake:
         def work(session: Session) -> tuple[Job, bool]:
             if first := find_repeat(session, self.caller, idempotency):
                 return first, False
-            job = submit(session, self.caller, plan(session), idempotency)
+            job = submit(session, plan(session), self.caller, idempotency)
             self.limit.check(session, job)
             return job, True
 

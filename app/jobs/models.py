@@ -1,7 +1,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import CheckConstraint, ColumnElement, Index, literal_column
+from sqlalchemy import CheckConstraint, ColumnElement, Index, false, literal_column
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.dialect import Now, where
@@ -23,8 +23,6 @@ class Status(StrEnum):
 
 UNFINISHED = (Status.QUEUED, Status.RUNNING)
 EXPIRED_INPUT = "expired"  # the `input_key` of a job whose file is no longer kept
-# Of all kinds, annotation requests come too often to pay for an index that only lists use.
-UNINDEXED_KIND = "annotation"
 
 
 class Job(Base):
@@ -35,7 +33,7 @@ class Job(Base):
         ),
         CheckConstraint("(status = 'running') = (lease_until IS NOT NULL)", name="lease"),
         CheckConstraint("(status IN ('queued', 'running')) = (finished_at IS NULL)", name="end"),
-        Index("ix_jobs_queued", "queue", "id", **where("status = 'queued'")),
+        Index("ix_jobs_queued", "queue", "owner_id", "id", **where("status = 'queued'")),
         Index("ix_jobs_running", "queue", **where("status = 'running'")),
         Index(
             "uq_jobs_running_in_dataset",
@@ -51,7 +49,7 @@ class Job(Base):
             **where("idempotency_key IS NOT NULL"),
         ),
         Index(None, "owner_id", "id"),
-        Index("ix_jobs_kind", "owner_id", "kind", "id", **where(f"kind != '{UNINDEXED_KIND}'")),
+        Index("ix_jobs_kind", "owner_id", "kind", "id", **where("NOT frequent")),
         Index(
             "ix_jobs_project", "owner_id", "project_slug", "id", **where("project_slug IS NOT NULL")
         ),
@@ -75,6 +73,7 @@ class Job(Base):
     fingerprint: Mapped[bytes | None]
 
     kind: Mapped[str]
+    frequent: Mapped[bool] = mapped_column(server_default=false())  # as its kind declares
     queue: Mapped[str]
     params: Mapped[Json]
     input_key: Mapped[str | None] = file_column("inputs", "batches")

@@ -11,7 +11,8 @@ from app.http.routing import ANY_KEY, Router, provider
 from app.jobs import service
 from app.jobs.intake import QUEUES, Accepted, Intake
 from app.jobs.models import Job, Queue
-from app.jobs.reject import Reject
+from app.jobs.queue import InputExpired, JobNotRetryable, cancel, retry
+from app.jobs.rejects import Reject
 from app.jobs.schemas import JobOut, JobQuery, RejectOut, RejectQuery
 from app.jobs.waiting import PREFER_WAIT, seconds_to_wait, wait_for
 
@@ -67,16 +68,17 @@ def cancel_job(db: Database, caller: Caller, job_id: int) -> JobOut:
     What it wrote stays, and is counted.
     """
     with db.write() as session:
-        return service.describe(session, [service.cancel(session, caller, job_id)])[0]
+        job = service.get_job(session, caller, job_id, lock=True)
+        cancel(session, job)
+        return service.describe(session, [job])[0]
 
 
-@router.post(
-    f"{JOB}/retry", statuses=QUEUES, errors=[service.JobNotRetryable, service.InputExpired]
-)
+@router.post(f"{JOB}/retry", statuses=QUEUES, errors=[JobNotRetryable, InputExpired])
 def retry_job(runtime: Runtime, intake: Intake, job: Job) -> Accepted:
     """Resume a failed or cancelled job from its last step."""
     has_input = job.input_key is None or runtime.storage.exists(job.input_key)
     with runtime.db.write() as session:
-        job = service.retry(session, intake.caller, job.id, has_input=has_input)
+        job = service.get_job(session, intake.caller, job.id, lock=True)
+        retry(session, job, has_input=has_input)
     intake.waker.wake(Queue(job.queue))
     return intake.answer(job)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import IO
 
+from pydantic import BaseModel
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
@@ -16,8 +17,8 @@ from app.db import dialect
 from app.db.tables import Json
 from app.jobs import claims
 from app.jobs.models import Job, Status, StoredReject
-from app.jobs.reject import Reject
-from app.jobs.service import InputExpired
+from app.jobs.queue import InputExpired, end
+from app.jobs.rejects import Reject
 
 REPORT_SECONDS = 0.25
 
@@ -57,6 +58,10 @@ class Step:
         self.job.phase, self.job.done, self.job.total = phase, done, total
         self.job.fraction = max(self.job.fraction, round(min(fraction, 1.0), 4))
 
+    def set_params(self, params: BaseModel) -> None:
+        """Record what every later attempt must do alike."""
+        self.job.params = params.model_dump(mode="json")
+
     def set_result(self, result: Json) -> None:
         self.job.result = result
 
@@ -64,18 +69,18 @@ class Step:
         """End the job in this very transaction, for work that must not be done twice."""
         if result is not None:
             self.set_result(result)
-        claims.end(self.job, Status.SUCCEEDED, dialect.now(self.session))
+        end(self.session, self.job, Status.SUCCEEDED, dialect.now(self.session))
 
     def fail(self, error: FeedlineError) -> None:
         """End the job as failed, yet commit the transaction: for one job of a group."""
-        claims.end(self.job, Status.FAILED, dialect.now(self.session), error)
+        end(self.session, self.job, Status.FAILED, dialect.now(self.session), error)
 
 
 class JobRun:
     """One attempt at a job.
 
     A handler that returns has succeeded. One that raises a `FeedlineError` has failed for good.
-    Any other exception is taken for a passing fault, and the handler is called again later.
+    Any other exception is taken for a transient error, and the handler is called again later.
     """
 
     def __init__(self, runtime: Runtime, job: Job, stopping: Callable[[], bool]) -> None:

@@ -1,43 +1,29 @@
-"""Finding, showing, cancelling and retrying jobs."""
+"""Finding and showing jobs and their rejects."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from sqlalchemy import Select, exists, literal_column, select
+from sqlalchemy import Select, exists, select, text
 from sqlalchemy.orm import Session, defer
 
 from app.accounts.service import Caller
-from app.core.errors import Conflict, NotFound
-from app.db import dialect
+from app.core.errors import NotFound
 from app.db.engine import Database
 from app.http.pagination import Page, PageQuery, fetch_page
+from app.jobs.kinds import KINDS
 from app.jobs.models import (
-    EXPIRED_INPUT,
     UNFINISHED,
-    UNINDEXED_KIND,
     Job,
     Queue,
     Status,
     StoredReject,
     has_status,
 )
-from app.jobs.presence import is_served
-from app.jobs.reject import Reject
+from app.jobs.rejects import Reject
 from app.jobs.schemas import JobOut, JobQuery, RejectOut, WaitingFor
+from app.jobs.worker_registry import is_served
 
 REJECTS_PER_READ = 5000
-
-
-class JobNotRetryable(Conflict):
-    """Only a failed or cancelled job can be retried."""
-
-    code = "job_not_retryable"
-
-
-class InputExpired(Conflict):
-    """The job's input is no longer kept."""
-
-    code = "input_expired"
 
 
 def get_job(session: Session, caller: Caller, job_id: int, *, lock: bool = False) -> Job:
@@ -66,28 +52,6 @@ def has_unfinished_bulk_job(session: Session, dataset_id: int) -> bool:
     return bool(session.scalar(select(found)))
 
 
-def cancel(session: Session, caller: Caller, job_id: int) -> Job:
-    """A job that has ended stays as it is, since a cancel may always come just too late."""
-    job = get_job(session, caller, job_id, lock=True)
-    now = dialect.now(session)
-    if job.status == Status.QUEUED:
-        job.status, job.finished_at = Status.CANCELLED, now
-    elif job.status == Status.RUNNING:
-        job.cancel_requested_at = now
-    return job
-
-
-def retry(session: Session, caller: Caller, job_id: int, *, has_input: bool) -> Job:
-    job = get_job(session, caller, job_id, lock=True)
-    if job.status not in (Status.FAILED, Status.CANCELLED):
-        raise JobNotRetryable(f"Job {job.id} is {job.status}, so there is nothing to retry.")
-    if not has_input or job.input_key == EXPIRED_INPUT:
-        raise InputExpired(f"The input of job {job.id} is no longer kept. Send it again.")
-    job.status, job.failures = Status.QUEUED, 0
-    job.error = job.error_status = job.finished_at = job.retry_at = job.cancel_requested_at = None
-    return job
-
-
 def list_rejects(session: Session, job: Job, query: PageQuery) -> Page[RejectOut]:
     statement = select(StoredReject).where(StoredReject.job_id == job.id)
     rejects, cursor = fetch_page(session, statement, StoredReject.position, query)
@@ -95,13 +59,13 @@ def list_rejects(session: Session, job: Job, query: PageQuery) -> Page[RejectOut
 
 
 def all_rejects(db: Database, job: Job) -> Iterator[Sequence[object]]:
-    """Read in short spells, so that a slow download holds no connection."""
+    """Read a batch at a time, so that a slow download holds no connection."""
     fields = select(*(getattr(StoredReject, name) for name in Reject._fields))
     of_job = fields.where(StoredReject.job_id == job.id).order_by(StoredReject.position)
     for start in range(0, job.reject_count, REJECTS_PER_READ):
-        spell = of_job.where(StoredReject.position >= start).limit(REJECTS_PER_READ)
+        batch = of_job.where(StoredReject.position >= start).limit(REJECTS_PER_READ)
         with db.read() as session:
-            rows = session.execute(spell).all()
+            rows = session.execute(batch).all()
         yield from rows
 
 
@@ -109,8 +73,8 @@ def _listed(caller: Caller, query: JobQuery) -> Select[Job]:
     """Each filter is worded so that a partial index serves it."""
     jobs = _visible_to(caller, by_index=query.status not in UNFINISHED)
     jobs = jobs.filter_by(**query.model_dump(include={"dataset_id", "kind"}, exclude_none=True))
-    if query.kind not in (None, UNINDEXED_KIND):
-        jobs = jobs.where(Job.kind != literal_column(f"'{UNINDEXED_KIND}'"))
+    if query.kind is not None and not (query.kind in KINDS and KINDS[query.kind].frequent):
+        jobs = jobs.where(text("NOT frequent"))
     if query.project is not None:
         jobs = jobs.where(Job.project_slug == query.project)
     if query.status is not None:
@@ -120,7 +84,7 @@ def _listed(caller: Caller, query: JobQuery) -> Select[Job]:
 
 def _visible_to(caller: Caller, *, by_index: bool = True) -> Select[Job]:
     """`+ 0` steers the planner away from the owner's history."""
-    jobs = select(Job).options(defer(Job.params, raiseload=True))
+    jobs = select(Job).options(defer(Job.params))
     jobs = jobs.where((Job.owner_id if by_index else Job.owner_id + 0) == caller.owner_id)
     return jobs.where(Job.key_id == caller.key_id) if caller.scope == "feedback" else jobs
 

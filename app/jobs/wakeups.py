@@ -3,10 +3,14 @@
 import queue as queues
 import threading
 import time
+from contextlib import suppress
 from functools import cached_property
+from queue import Empty
+from typing import Any
 
 import structlog
 from celery import Celery
+from kombu.transport import memory
 
 from app.core.settings import Settings
 from app.jobs.models import Queue
@@ -40,7 +44,7 @@ def celery_app(settings: Settings) -> Celery:
     else:
         celery.conf.update(
             broker_url="memory://localhost",
-            broker_transport="app.jobs.memory_broker:Transport",
+            broker_transport="app.jobs.wakeups:MemoryTransport",
             worker_prefetch_multiplier=0,  # any limit stalls this transport for seconds
         )
     return celery
@@ -93,3 +97,25 @@ class Waker:
             for queue in {wanted.get(), *(wanted.get() for _ in range(wanted.qsize()))}:
                 publisher.top_up(queue, 1)
             time.sleep(MERGE_SECONDS)
+
+
+POLL_SECONDS = 0.01
+
+
+class MemoryTransport(memory.Transport):
+    """Kombu's broker in memory, made fit for Celery's event loop.
+
+    Without that loop, Celery's children wait for work under one shared lock. A child that is killed
+    while idle takes the lock with it, and the worker never runs a job again.
+    """
+
+    implements = memory.Transport.implements.extend(asynchronous=True)
+
+    def register_with_event_loop(self, connection: Any, loop: Any) -> None:
+        loop.call_repeatedly(POLL_SECONDS, self._deliver_all)
+
+    def _deliver_all(self) -> None:
+        assert self.cycle is not None
+        with suppress(Empty):
+            while True:
+                self.cycle.get(self._deliver)  # type: ignore[no-untyped-call]

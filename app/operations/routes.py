@@ -12,7 +12,7 @@ from app.core.schemas import Output
 from app.db.engine import Database
 from app.http.openapi import openapi_document
 from app.http.routing import PUBLIC, Router
-from app.jobs.presence import live_queues
+from app.jobs.worker_registry import live_queues
 from app.operations.metrics import exposition
 
 router = Router("operations")

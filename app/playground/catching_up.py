@@ -5,22 +5,27 @@ The job belongs to the install and to no dataset: it is in no owner's list, coun
 limit, waits for no import of the dataset, and keeps none from being archived.
 """
 
+from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.accounts.service import Caller
 from app.db.dialect import Now, upsert
 from app.db.engine import Database
+from app.jobs.kinds import Keep, Kind
 from app.jobs.models import UNFINISHED, Job, Queue, Status
+from app.jobs.queue import submit
 from app.jobs.service import describe
-from app.jobs.submission import JobPlan, submit
 from app.playground.models import SearchIndex
 from app.playground.schemas import IndexOut
 
-INDEX_JOB = "search_index"
 PAUSE_AFTER_FAILURE_SECONDS = 30.0
 
-_INSTALL = Caller(key_id=0, owner_id=0, owner_slug="", scope="write")
+
+class IndexParams(BaseModel):
+    dataset_id: int
+
+
+INDEX_JOB = Kind("search_index", Queue.BULK, IndexParams, retention=Keep.USUAL_DAYS, visible=False)
 
 
 def ensure_job(db: Database, dataset_id: int) -> Job:
@@ -34,7 +39,7 @@ def ensure_job(db: Database, dataset_id: int) -> Job:
         index = session.get_one(SearchIndex, dataset_id, with_for_update={"key_share": True})
         if job := _standing_job(session, dataset_id):
             return job
-        job = submit(session, _INSTALL, JobPlan(INDEX_JOB, Queue.BULK, {"dataset_id": dataset_id}))
+        job = submit(session, INDEX_JOB.plan(IndexParams(dataset_id=dataset_id)))
         index.job_id = job.id
         return job
 

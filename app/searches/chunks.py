@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
-from app.jobs.chunks import Chunk, read_chunks
+from app.jobs.batches import Chunk, read_chunks
 from app.jobs.run import JobRun
 from app.searches.schemas import EventIn, PromotionItem
 from app.searches.storage import stored_sizes

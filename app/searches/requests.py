@@ -3,23 +3,21 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from app.core.errors import Conflict
 from app.core.settings import Limits
 from app.datasets.models import Dataset
 from app.datasets.service import require_open
+from app.jobs.batches import BatchParams
+from app.jobs.kinds import JobPlan, Keep, Kind
 from app.jobs.models import Queue
-from app.jobs.submission import JobPlan
 from app.searches.records import Record
 from app.searches.reviews import ReviewConflict, Verdict, judge, revise
 from app.searches.schemas import PromotionItem, Review, ReviewIn
 from app.searches.service import event_for
 from app.searches.storage import Event, get_event, no_such_event
-
-PROMOTION_JOB = "promotion"
-BATCH_JOB = "promotion_batch"
-BATCH_COUNTS = ("rows", "applied", "replayed", "rejected")
 
 
 class ReviewRequired(Conflict):
@@ -34,7 +32,7 @@ class ReviewSuperseded(Conflict):
     code = "review_superseded"
 
 
-class Pinned(NamedTuple):
+class Pinned(BaseModel):
     """An event's review as it stood at one moment."""
 
     event_id: str
@@ -42,6 +40,15 @@ class Pinned(NamedTuple):
     review_revision: int
     review: str
 
+
+PROMOTION_JOB = Kind("promotion", Queue.FEEDBACK, Pinned, group_size=500, retention=Keep.USUAL_DAYS)
+BATCH_JOB = Kind(
+    "promotion_batch",
+    Queue.FEEDBACK,
+    BatchParams,
+    counts=("rows", "applied", "replayed", "rejected"),
+    retention=Keep.USUAL_DAYS,
+)
 
 Request = Pinned | PromotionItem
 
@@ -54,8 +61,7 @@ class Candidate(NamedTuple):
 
 def plan_one(session: Session, dataset: Dataset, event_id: str) -> JobPlan:
     require_open(dataset)
-    params = _pin(get_event(session, dataset.id, event_id))._asdict()
-    return JobPlan(PROMOTION_JOB, Queue.FEEDBACK, params, (), dataset.project.slug, dataset.id)
+    return PROMOTION_JOB.plan(_pin(get_event(session, dataset.id, event_id)), dataset)
 
 
 def resolve(
@@ -75,7 +81,12 @@ def resolve(
 def _pin(event: Event) -> Pinned:
     if event.review is None:
         raise ReviewRequired(f"The event {event.event_id!r} has no review. Review it first.")
-    return Pinned(event.event_id, event.id, event.review_revision, event.review)
+    return Pinned(
+        event_id=event.event_id,
+        event_key=event.id,
+        review_revision=event.review_revision,
+        review=event.review,
+    )
 
 
 def _stored_review(

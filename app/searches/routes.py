@@ -11,10 +11,9 @@ from app.db.engine import Database
 from app.http.bodies import parse_json
 from app.http.pagination import Page
 from app.http.routing import SENDERS, Reply, Router
-from app.jobs.batches import SentBatch, batch_types
+from app.jobs.batches import BatchParams, SentBatch, batch_types
 from app.jobs.intake import QUEUES, Accepted, Intake, Planner
-from app.jobs.models import Queue
-from app.jobs.submission import JobPlan
+from app.jobs.kinds import JobPlan, Kind
 from app.searches import requests, reviews, service
 from app.searches.requests import ReviewRequired, ReviewSuperseded
 from app.searches.reviews import ReviewConflict
@@ -44,7 +43,7 @@ def record_events(
     Given `{"items": […]}` or JSON Lines, it records many, as a job.
     """
     if batch.one_object is None:
-        return batch.queue(_batch_job(dataset, service.EVENTS_JOB, service.EVENTS_COUNTS))
+        return batch.queue(_batch_job(dataset, service.EVENTS_JOB))
     sent = parse_json(EventIn, batch.one_object, limits)
     with db.write() as session:
         event, created = service.record_event(session, dataset.id, sent, limits)
@@ -112,12 +111,12 @@ def queue_promotions(dataset: Dataset, batch: SentBatch) -> Accepted:
     Each item applies whole, or is a reject. A carried review that was promoted before is
     `replayed`, and changes nothing.
     """
-    return batch.queue(_batch_job(dataset, requests.BATCH_JOB, requests.BATCH_COUNTS))
+    return batch.queue(_batch_job(dataset, requests.BATCH_JOB))
 
 
-def _batch_job(dataset: Dataset, kind: str, counts: tuple[str, ...]) -> Planner:
+def _batch_job(dataset: Dataset, kind: Kind[BatchParams]) -> Planner:
     def plan(session: Session) -> JobPlan:
         lock_open_dataset(session, dataset.id)
-        return JobPlan(kind, Queue.FEEDBACK, {}, counts, dataset.project.slug, dataset.id)
+        return kind.plan(BatchParams(), dataset)
 
     return plan

@@ -14,12 +14,20 @@ from app.datasets.models import EventPair
 from app.datasets.service import lock_open_dataset
 from app.datasets.texts import EmptyText, clean
 from app.http.pagination import Page, fetch_page
+from app.jobs.batches import BatchParams
+from app.jobs.kinds import Keep, Kind
+from app.jobs.models import Queue
 from app.searches.models import RetrievalEvent
 from app.searches.schemas import EventIn, EventOut, EventQuery, PromotionItem, Search
 from app.searches.storage import Event, get_event, load_events, save_events
 
-EVENTS_JOB = "retrieval_events"
-EVENTS_COUNTS = ("rows", "created", "duplicates", "rejected")
+EVENTS_JOB = Kind(
+    "retrieval_events",
+    Queue.FEEDBACK,
+    BatchParams,
+    counts=("rows", "created", "duplicates", "rejected"),
+    retention=Keep.USUAL_DAYS,
+)
 
 _OF_A_SEARCH = set(Search.model_fields)
 

@@ -9,26 +9,19 @@ from app.datasets.models import Dataset
 from app.datasets.service import lock_open_dataset
 from app.datasets.tags import hold_tags
 from app.http.pagination import CountedPage, Page, PageQuery, fetch_page
+from app.jobs.kinds import JobPlan, Kind
 from app.jobs.models import Queue
-from app.jobs.submission import JobPlan
 from app.versions.models import Version
 from app.versions.schemas import FrozenPairOut, Split, VersionIn, VersionOut
 from app.versions.snapshot import Snapshot
 from app.versions.splitting import is_eval
 
-FREEZE_JOB = "freeze"
+FREEZE_JOB = Kind("freeze", Queue.BULK, VersionIn, counts=["pairs"])
 
 
 def plan_freeze(session: Session, dataset: Dataset, asked: VersionIn) -> JobPlan:
     hold_tags(session, dataset.project_id, asked.tag_ids + asked.exclude_tag_ids)
-    return JobPlan(
-        FREEZE_JOB,
-        Queue.BULK,
-        asked.model_dump(),
-        counts=["pairs"],
-        project_slug=dataset.project.slug,
-        dataset_id=dataset.id,
-    )
+    return FREEZE_JOB.plan(asked, dataset)
 
 
 def list_versions(session: Session, dataset_id: int, query: PageQuery) -> Page[VersionOut]:

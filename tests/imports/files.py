@@ -13,7 +13,7 @@ from app.core.errors import FeedlineError
 from app.core.settings import Limits
 from app.imports.options import ReadOptions
 from app.imports.reading import Reading
-from app.jobs.reject import Reject
+from app.jobs.rejects import Reject
 from tests.support.api import ok
 
 H = "anchor,positive\n"

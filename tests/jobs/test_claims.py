@@ -1,6 +1,7 @@
 """The job table's rules, driven by hand so that each order of events is certain."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -8,13 +9,16 @@ from app.accounts.service import Caller
 from app.core.schemas import Input
 from app.db.migrations.schema import migrate
 from app.jobs import claims, service
-from app.jobs.chunks import read_chunks
+from app.jobs.batches import read_chunks
+from app.jobs.kinds import Kind, NoParams
 from app.jobs.models import Job, Queue
+from app.jobs.queue import InputExpired, cancel, hand_back, submit
 from app.jobs.run import Interrupted, JobRun
-from app.jobs.submission import JobPlan, submit
 
 CALLER = Caller(1, "write", 1, "me")
 EXPIRED = -1.0
+WORK = Kind("work", Queue.BULK, NoParams, counts=["rows"])
+SMALL = Kind("small", Queue.FEEDBACK, NoParams, group_size=500)
 
 
 @pytest.fixture
@@ -24,14 +28,18 @@ def runtime(new_stack):
     return runtime
 
 
-def queue(runtime, dataset_id=None, name=Queue.BULK):
+def queue(runtime, dataset_id=None, kind=WORK, owner_id=1):
     with runtime.db.write() as session:
-        plan = JobPlan("work", name, counts=["rows"], dataset_id=dataset_id)
-        return submit(session, CALLER, plan).id
+        plan = replace(kind.plan(NoParams()), dataset_id=dataset_id)
+        return submit(session, plan, CALLER._replace(owner_id=owner_id)).id
+
+
+def claimer(runtime, kind=WORK):
+    return claims.Claimer(runtime.db, kind.queue, [kind.name])
 
 
 def claim(runtime, lease=60.0):
-    [job] = claims.claim(runtime.db, Queue.BULK, lease, ())
+    [job] = claimer(runtime).claim(lease)
     return JobRun(runtime, job, stopping=lambda: False)
 
 
@@ -65,7 +73,7 @@ def test_racing_workers_run_only_the_oldest_bulk_job_of_each_dataset(runtime):
     ids = [queue(runtime, dataset_id) for dataset_id in (1, 1, 2, 1, 2)]
 
     def drain(_):
-        return [job.id for _ in range(3) for job in claims.claim(runtime.db, Queue.BULK, 60, ())]
+        return [job.id for _ in range(3) for job in claimer(runtime).claim(60)]
 
     with ThreadPoolExecutor(8) as pool:
         claimed = [job_id for taken in pool.map(drain, range(8)) for job_id in taken]
@@ -83,7 +91,7 @@ def test_five_deaths_in_a_row_fail_a_job_and_progress_starts_the_count_again(run
     die(4)
     run = claim(runtime)
     with run.step(1) as step:
-        claims.hand_back(step.job, step.job.created_at)
+        hand_back(step.session, step.job, step.job.created_at)
     die(4)
     assert stored(runtime, job_id).status == "queued"
     die(1)
@@ -98,17 +106,17 @@ def test_a_cancel_stops_the_next_step_and_the_fraction_never_falls(runtime):
         with run.step() as step:
             step.progress("writing", 1, 2, fraction)
     with runtime.db.write() as session:
-        service.cancel(session, CALLER, job_id)
+        cancel(session, service.get_job(session, CALLER, job_id))
     with pytest.raises(Interrupted), run.step():
         pass
     assert stored(runtime, job_id).fraction == 0.5
 
 
 def test_small_jobs_are_claimed_together_at_first_and_alone_after_that(runtime):
-    ids = [queue(runtime, name=Queue.FEEDBACK) for _ in range(3)]
+    ids = [queue(runtime, kind=SMALL) for _ in range(3)]
 
     def group(lease):
-        return [job.id for job in claims.claim(runtime.db, Queue.FEEDBACK, lease, ["work"])]
+        return [job.id for job in claimer(runtime, SMALL).claim(lease)]
 
     assert group(EXPIRED) == ids
     claims.requeue_expired(runtime.db)
@@ -117,5 +125,20 @@ def test_small_jobs_are_claimed_together_at_first_and_alone_after_that(runtime):
 
 def test_a_batch_whose_file_is_missing_fails_for_good(runtime):
     run = JobRun(runtime, Job(input_key="batches/gone", checkpoint=0), stopping=lambda: False)
-    with pytest.raises(service.InputExpired):
+    with pytest.raises(InputExpired):
         next(read_chunks(run, Input, 1))
+
+
+def test_owners_take_turns_and_each_keeps_its_order(runtime):
+    a1, a2, a3, b1, c1, b2 = (queue(runtime, owner_id=owner) for owner in (2, 2, 2, 3, 1, 3))
+    worker = claimer(runtime)
+    assert [job.id for _ in range(7) for job in worker.claim(60)] == [c1, a1, b1, a2, b2, a3]
+
+
+def test_a_flood_of_small_jobs_holds_up_another_owner_for_one_group(runtime):
+    with runtime.db.write() as session:
+        for _ in range(1100):
+            submit(session, SMALL.plan(NoParams()), CALLER)
+    other, worker = queue(runtime, kind=SMALL, owner_id=2), claimer(runtime, SMALL)
+    assert len(worker.claim(60)) == 500
+    assert [job.id for job in worker.claim(60)] == [other]

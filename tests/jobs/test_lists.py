@@ -12,13 +12,13 @@ from app.jobs.service import list_jobs
 CALLER = Caller(key_id=1, owner_id=1, owner_slug="me", scope="write")
 NOW = datetime.now(UTC)
 USUAL = {"owner_id": 1, "key_id": 1, "kind": "annotation", "queue": "feedback", "params": {}}
-USUAL |= {"counts": {}, "status": "succeeded", "finished_at": NOW}
+USUAL |= {"counts": {}, "status": "succeeded", "finished_at": NOW, "frequent": True}
 RARE = [
     ({"status": "queued"}, {"finished_at": None}, "ix_jobs_queued"),
     ({"status": "running"}, {"finished_at": None, "lease_until": NOW}, "ix_jobs_running"),
     ({"status": "failed"}, {}, "ix_jobs_stopped"),
     ({"status": "cancelled"}, {}, "ix_jobs_stopped"),
-    ({"kind": "import"}, {}, "ix_jobs_kind"),
+    ({"kind": "import"}, {"frequent": False}, "ix_jobs_kind"),
     ({"project": "p"}, {"project_slug": "p"}, "ix_jobs_project"),
 ]
 

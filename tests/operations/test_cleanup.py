@@ -9,9 +9,9 @@ from sqlalchemy import func, select
 
 from app.core.runtime import Runtime
 from app.db.migrations.schema import migrate
-from app.db.tables import load_models
 from app.imports.models import Upload
 from app.jobs.models import Job, StoredReject
+from tasks.registry import load_handlers
 from tests.support.api import ok, refused
 from tests.support.searching import found
 from tests.support.servers import eventually
@@ -33,7 +33,7 @@ def files(stack):
 
 
 def pass_days(stack, days):
-    load_models()
+    load_handlers()
     with stack.db.write() as session:
         for row in [*session.scalars(select(Job)), *session.scalars(select(Upload))]:
             row.created_at -= timedelta(days)

@@ -6,7 +6,7 @@ from app.imports.options import ReadOptions
 from app.imports.readers.objects import Values, as_records
 from app.imports.readers.records import Records
 from app.imports.readers.text import EmptyLines, Text
-from app.jobs.reject import Reject
+from app.jobs.rejects import Reject
 
 
 def read(text: Text, options: ReadOptions) -> Records:

@@ -9,7 +9,7 @@ from app.imports.options import Format
 from app.imports.readers.records import Record, Records
 from app.imports.readers.text import Text
 from app.imports.values import display
-from app.jobs.reject import Reject
+from app.jobs.rejects import Reject
 
 MAX_KEYS = 1000
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from app.imports.options import Format
-from app.jobs.reject import Reject
+from app.jobs.rejects import Reject
 
 OPENING_ROWS = 20
 

@@ -10,7 +10,7 @@ from app.imports.errors import RepeatedHeader, TooManyCells
 from app.imports.options import ReadOptions
 from app.imports.readers.records import OPENING_ROWS, Record
 from app.imports.values import display
-from app.jobs.reject import Reject
+from app.jobs.rejects import Reject
 
 _WIDEST_HEADER = 20_000
 
