@@ -6,7 +6,7 @@ from flask import Flask, Response
 
 from app.accounts.access import check_access
 from app.annotations import routes as annotation_routes
-from app.annotations import span_routes
+from app.annotations.on_spans import AnnotationsOnSpans
 from app.audits import routes as audit_routes
 from app.console import pages, rendering, sign_in
 from app.console.cookie import signed_in_caller
@@ -28,7 +28,8 @@ from app.operations import routes as operation_routes
 from app.operations.requests import observe_requests
 from app.playground import routes as playground_routes
 from app.searches import routes as search_routes
-from app.traces import routes as evaluation_routes
+from app.traces import routes as span_routes
+from app.traces.feedback import Feedback
 from app.versions import routes as version_routes
 
 ROUTERS = (
@@ -41,7 +42,6 @@ ROUTERS = (
     playground_routes.router,
     version_routes.router,
     span_routes.router,
-    evaluation_routes.router,
     annotation_routes.router,
     job_routes.router,
     operation_routes.router,
@@ -60,6 +60,7 @@ def create_app(settings: Settings) -> Flask:
         Capacity: Capacity(settings),
         QueueLimit: QueueLimit(settings.limits.max_queued_jobs),
         Waker: Waker(settings),
+        Feedback: AnnotationsOnSpans(),
     }
     app.url_map.converters.update(CONVERTERS)
     app.url_map.merge_slashes = False

@@ -1,1 +1,1 @@
-"""Definitions, annotations and corrections, and the span and log details that show them."""
+"""Definitions, and the annotations and corrections that people put on spans."""

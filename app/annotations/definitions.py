@@ -1,6 +1,6 @@
 """Definitions: the keys that annotations may have, and the values that each takes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -151,7 +151,11 @@ def _rule(key: str, kind: ValueType, options: str, least: float, most: float) ->
 
 def _require_no_orphans(session: Session, definition: Definition, rule: Rule | None) -> None:
     """`rule` is what values must meet from now on, if any may stay."""
-    if _may_be_queued(session, definition):
+
+    def has_key(request: RequestParams) -> bool:
+        return any(entry.get("key") == definition.key for entry in request.entries)
+
+    if may_be_queued(session, definition.owner_id, has_key):
         raise DefinitionInUse(
             f'Queued annotations may have the key "{definition.key}". '
             "Try again when their jobs have ended."
@@ -174,10 +178,13 @@ def _meets(rule: Rule, stored: Any) -> bool:
     return True
 
 
-def _may_be_queued(session: Session, definition: Definition) -> bool:
+def may_be_queued(
+    session: Session, owner_id: int, matches: Callable[[RequestParams], bool]
+) -> bool:
+    """Whether an unfinished request matches, or a batch, which is not read to find out."""
     unfinished = has_status(Status.QUEUED) | has_status(Status.RUNNING)
-    ours = (Job.owner_id == definition.owner_id, unfinished)
+    ours = (Job.owner_id == owner_id, unfinished)
     if session.scalar(select(exists().where(*ours, Job.kind == BATCH_JOB.name))):
         return True
     requests = session.scalars(select(Job.params).where(*ours, Job.kind == REQUEST_JOB.name))
-    return any(entry.get("key") == definition.key for job in requests for entry in job["entries"])
+    return any(matches(RequestParams(**params)) for params in requests)

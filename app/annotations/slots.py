@@ -6,9 +6,10 @@ range of slots is a trace, a span, or one subject on a span.
 
 from functools import lru_cache
 
-from app.traces.ids import digest
+from app.traces.ids import TRACE_KEY_BYTES, digest
 
 _HASH_BYTES = 8
+SUBJECT_BYTES = TRACE_KEY_BYTES + 2 * _HASH_BYTES
 _ANONYMOUS = digest("")
 
 

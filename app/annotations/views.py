@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from app.annotations.schemas import Reference
 from app.core.schemas import Input, Output
 from app.http.pagination import PageQuery, cursor_field
-from app.traces.instants import StoredTime
-from app.traces.schemas import EvaluationOut, FromJson, SpanOut
-from app.traces.values import Value, ValueType, plain_number
+from app.traces.feedback import Opinion
+from app.traces.schemas import FromJson
+from app.traces.values import ValueType, plain_number
 
 Bound = Annotated[int | float, AfterValidator(plain_number)]
 
@@ -24,28 +24,13 @@ class DefinitionOut(Output):
     max: Bound | None
 
 
-class _Opinion(Output):
-    value: Annotated[Value, FromJson]
-    identity_id: str | None
-    occurred_at: StoredTime
-
-
-class SpanAnnotation(_Opinion):
-    key: str
-
-
-class Correction(_Opinion):
-    explanation: str | None
-
-
-class AnnotationOut(_Opinion):
+class AnnotationOut(Opinion):
     id: int = Field(description="A value that replaces this one has a new id.")
     trace_id: str
     span_id: str
     key: str | None = Field(description="Null for the correction of an evaluator.")
     parent_annotation_id: str | None = Field(validation_alias="parent_id")
     evaluator: str | None
-    explanation: str | None
     pending: Annotated[bool, BeforeValidator(bool)] = Field(
         validation_alias="awaited_span", description="Its span has not arrived."
     )
@@ -57,21 +42,6 @@ class AnnotationQuery(PageQuery):
     identity_id: Reference | None = None
     pending: bool | None = None
     since: datetime | None = Field(None, description="The earliest `occurred_at`.")
-
-
-class CorrectedEvaluation(EvaluationOut):
-    corrections: list[Correction] = Field([], description="Oldest first.")
-    effective_value: Value = Field(False, description="The latest correction, else `value`.")
-
-
-class SpanDetail(SpanOut):
-    log_id: int | None = None
-    annotations: list[SpanAnnotation] = Field([], description="Oldest first.")
-    evaluations: list[CorrectedEvaluation] = Field([], description="Oldest first.")
-
-
-class LogOut(SpanDetail):
-    id: int
 
 
 class SummaryQuery(Input):

@@ -1,1 +1,1 @@
-"""Spans and evaluator outputs, and OTLP. Routes that touch annotations too are in that feature."""
+"""Spans, logs and evaluator outputs, and OTLP."""

@@ -12,6 +12,7 @@ from app.core.errors import NotFound
 from app.db import dialect
 from app.http.pagination import fetch_page
 from app.traces import ids
+from app.traces.feedback import Feedback
 from app.traces.instants import to_micros
 from app.traces.models import Evaluation, RecordedSpan, Span
 from app.traces.schemas import SpanIn, SpanQuery, as_json
@@ -28,6 +29,12 @@ class SpanNotFound(NotFound):
             f'The span "{span_id[:256]}" of the trace "{trace_id[:256]}" was not found. '
             + (advice or "Check the ids, or send the span first.")
         )
+
+
+class TraceNotFound(NotFound):
+    """No span, and no pending or queued annotation, has this trace id."""
+
+    code = "trace_not_found"
 
 
 class NewSpan(NamedTuple):
@@ -74,7 +81,9 @@ def new_span(owner_id: int, sent: SpanIn) -> NewSpan:
     return NewSpan(key, trace_id, span_id, sent.kind, sent.name, *content)
 
 
-def store(session: Session, owner_id: int, spans: Sequence[NewSpan]) -> list[bytes]:
+def store(
+    session: Session, feedback: Feedback, owner_id: int, spans: Sequence[NewSpan]
+) -> list[bytes]:
     """The keys of those that are new. A span that is already there stays as it is."""
     lock_feedback(session, owner_id)
     known = known_keys(session, [span.key for span in spans])
@@ -84,6 +93,7 @@ def store(session: Session, owner_id: int, spans: Sequence[NewSpan]) -> list[byt
             new.setdefault(span.key, span)
     now = to_micros(dialect.now(session))
     dialect.bulk_insert(session, Span, _COLUMNS, [(owner_id, now, *span) for span in new.values()])
+    feedback.attach(session, owner_id, list(new))
     return list(new)
 
 
@@ -126,6 +136,13 @@ def list_spans(
     if query.kind:
         spans = spans.where(Span.kind == query.kind)
     return fetch_page(session, spans, Span.id, query, newest_first=True)
+
+
+def delete_trace(session: Session, feedback: Feedback, owner_id: int, trace_id: str) -> None:
+    lock_feedback(session, owner_id)
+    had_feedback = feedback.delete_trace(session, owner_id, trace_id)
+    if not delete_spans(session, ids.trace_key(owner_id, trace_id)) and not had_feedback:
+        raise TraceNotFound(f'The trace "{trace_id[:256]}" was not found. Check its id.')
 
 
 def delete_spans(session: Session, trace_key: bytes) -> int:
