@@ -13,7 +13,7 @@ from app.console.cookie import signed_in_caller
 from app.core.runtime import Runtime
 from app.core.settings import Limits, Settings
 from app.core.storage import Storage
-from app.datasets import pair_routes, tag_routes
+from app.datasets import pair_routes
 from app.datasets import routes as dataset_routes
 from app.db.engine import Database
 from app.db.group_commit import GroupCommit
@@ -35,7 +35,7 @@ from app.versions import routes as version_routes
 ROUTERS = (
     dataset_routes.router,
     pair_routes.router,
-    tag_routes.router,
+    dataset_routes.tag_router,
     search_routes.router,
     import_routes.router,
     audit_routes.router,

@@ -13,11 +13,10 @@ from app.datasets.models import Dataset
 from app.datasets.service import DatasetArchived
 from app.db.batching import split_by_size
 from app.jobs.run import JobRun, Step
-from app.searches.chunks import read_event_chunks
-from app.searches.promotion import Outcome, promote
-from app.searches.requests import BATCH_JOB, PROMOTION_JOB
+from app.searches.events import note_progress, read_event_chunks, stored_sizes
+from app.searches.promotion import PromotionResult, promote
 from app.searches.schemas import PromotionItem
-from app.searches.storage import note_progress, stored_sizes
+from app.searches.service import BATCH_JOB, PROMOTION_JOB
 from tasks.registry import handles
 
 CHUNK_ROWS = 500
@@ -50,7 +49,7 @@ def promote_batch(run: JobRun) -> None:
 
 
 def _promote_in(session: Session, dataset: Dataset, steps: Sequence[Step], limits: Limits) -> None:
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[PromotionResult]
     try:
         outcomes = promote(
             session, dataset, [PROMOTION_JOB.params_of(step.job) for step in steps], limits

@@ -1,10 +1,9 @@
 """Recording a batch of retrieval events."""
 
 from app.jobs.run import JobRun
-from app.searches.chunks import read_event_chunks
+from app.searches.events import note_progress, read_event_chunks
 from app.searches.schemas import EventIn
 from app.searches.service import EVENTS_JOB, record_events
-from app.searches.storage import note_progress
 from tasks.registry import handles
 
 CHUNK_ROWS = 1000

@@ -15,7 +15,7 @@ _OF_FACET = select(PairCount.dataset_id, PairCount.value, PairCount.count).where
 )
 
 
-class Tally:
+class CountChanges:
     """Gathers changes to one dataset's counts, to save them in one statement."""
 
     def __init__(self, dataset_id: int) -> None:

@@ -4,20 +4,24 @@ One index gives the ids in order, and nothing is joined: a planner that takes a 
 for an empty one would read all of one table for each row of the other.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
+from unicodedata import is_normalized, normalize
 
 from sqlalchemy import ColumnElement, Select, and_, func, or_, select
 from sqlalchemy.orm import Session
 
 from app.core.schemas import MAX_ID
 from app.datasets.counts import counts_of
-from app.datasets.letter_case import cases_of_each
 from app.datasets.models import EventPair, Facet, Origin, Pair, PairCount, TaggedPair
 from app.datasets.pairs import get_pairs
 from app.datasets.schemas import PairFilter, PairOut, PairQuery
 from app.db import dialect
 from app.http.pagination import CountedPage
+
+_END_OF_CASED_SCRIPTS = 0x1F000
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ def _conditions(session: Session, wanted: PairFilter) -> list[ColumnElement[bool
     if wanted.origin not in (None, Origin.IMPORT):
         conditions.append(Pair.import_id.is_(None))  # the condition of the index on origin
     if wanted.q:
-        texts, choices = (Pair.anchor, Pair.positive, Pair.negative), cases_of_each(wanted.q)
+        texts, choices = (Pair.anchor, Pair.positive, Pair.negative), _cases_of_each(wanted.q)
         conditions.append(or_(*(dialect.contains(session, text, choices) for text in texts)))
     return conditions
 
@@ -109,3 +113,18 @@ def _bounded(session: Session, dataset_id: int, wanted: PairFilter, matches: Mat
     after, up_to = max(c.first_id for c in counts) - 1, min(c.last_id for c in counts)
     known_count = counts[0].count if len(counts) == 1 else None
     return replace(matches, known_count=known_count, after=after, up_to=up_to)
+
+
+def _cases_of_each(text: str) -> list[str]:
+    """For each character of the text as it would be stored, all those that match it."""
+    stored = normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+    return [_cases().get(character.casefold(), character) for character in stored]
+
+
+@cache
+def _cases() -> dict[str, str]:
+    cases: dict[str, str] = defaultdict(str)
+    for character in map(chr, range(_END_OF_CASED_SCRIPTS)):
+        if character.swapcase() != character and is_normalized("NFC", character):
+            cases[character.casefold()] += character
+    return dict(cases)

@@ -150,7 +150,7 @@ class PairCount(Base):
 
 
 class ChangedBlock(Base):
-    """A block of ids in which a pair was edited or deleted. See `blocks`."""
+    """A block of ids in which a pair was edited or deleted. See `changelog`."""
 
     __tablename__ = "changed_blocks"
     __table_args__ = (Index(None, "dataset_id", "change"), {"sqlite_with_rowid": False})

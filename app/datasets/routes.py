@@ -1,14 +1,26 @@
 from app.accounts.service import Caller
-from app.datasets import projects, service
+from app.datasets import projects, service, tags
 from app.datasets.models import Dataset, Project
 from app.datasets.paths import DATASET, PROJECT, PROJECTS
-from app.datasets.schemas import DatasetList, DatasetOut, Named, ProjectIn, ProjectOut
+from app.datasets.schemas import (
+    DatasetList,
+    DatasetOut,
+    Named,
+    ProjectIn,
+    ProjectOut,
+    TagName,
+    TagOut,
+)
 from app.datasets.service import DatasetArchived, DatasetBusy, DatasetLimitReached, DatasetNameTaken
+from app.datasets.tags import TagInUse, TagLimitReached, TagNameTaken, TagProtected
 from app.db.engine import Database
 from app.http.pagination import Page, PageQuery
 from app.http.routing import Reply, Router
 
 router = Router("datasets")
+tag_router = Router("tags")
+
+TAG = f"{PROJECT}/tags/<id:tag_id>"
 
 
 @router.get(PROJECTS)
@@ -80,3 +92,32 @@ def unarchive_dataset(db: Database, dataset: Dataset) -> DatasetOut:
     """Open a dataset to writes again."""
     with db.write() as session:
         return service.describe(session, [service.unarchive_dataset(session, dataset.id)])[0]
+
+
+@tag_router.get(f"{DATASET}/tags")
+def list_tags(db: Database, dataset: Dataset) -> Page[TagOut]:
+    """List all of the project's tags, counted in this dataset."""
+    with db.read() as session:
+        return Page[TagOut](data=tags.list_tags(session, dataset))
+
+
+@tag_router.post(f"{DATASET}/tags", statuses=[201, 200], errors=[TagLimitReached, DatasetArchived])
+def create_tag(db: Database, dataset: Dataset, body: Named) -> Reply[TagOut]:
+    """Make a tag in the project, unless it is there in some letter case."""
+    with db.write() as session:
+        tag, created = tags.create_tag(session, dataset, body.name)
+    return Reply(tag, 201 if created else 200)
+
+
+@tag_router.put(TAG, errors=[TagNameTaken, TagProtected])
+def rename_tag(db: Database, project: Project, tag_id: int, body: Named) -> TagName:
+    """Rename a tag."""
+    with db.write() as session:
+        return TagName.model_validate(tags.rename_tag(session, project.id, tag_id, body.name))
+
+
+@tag_router.delete(TAG, errors=[TagInUse])
+def delete_tag(db: Database, project: Project, tag_id: int) -> None:
+    """Delete a tag that no pair has."""
+    with db.write() as session:
+        tags.delete_tag(session, project.id, tag_id)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, delete, insert, literal, select, update
 from sqlalchemy.orm import Session
 
-from app.datasets.blocks import note_change
-from app.datasets.counts import Tally
+from app.datasets.changelog import note_change
+from app.datasets.counts import CountChanges
 from app.datasets.merging import NewPair, merge
 from app.datasets.models import EventPair, Facet, Origin, Pair, PairId, TaggedPair, TagIds, join_ids
 from app.datasets.service import lock_open_dataset
@@ -100,7 +100,7 @@ def retag(
     for (_, new), ids in alike.items():
         change = update(Pair).where(_these(session, dataset_id, ids)).values(tag_ids=new, **marks)
         session.connection().execute(change)
-    _index_tags(session, dataset_id, alike, Tally(dataset_id))
+    _index_tags(session, dataset_id, alike, CountChanges(dataset_id))
 
 
 def edit_pair(session: Session, pair: Pair, texts: Texts, tags: TagIds) -> None:
@@ -120,13 +120,13 @@ def delete_pairs(session: Session, dataset_id: int, ids: Sequence[int]) -> int:
     note_change(session, dataset_id, ids)
     fields = Pair.id, Pair.origin, Pair.import_id, Pair.tag_ids
     gone = delete(Pair).where(_these(session, dataset_id, ids)).returning(*fields)
-    tally, alike = Tally(dataset_id), defaultdict[tuple[TagIds, TagIds], list[int]](list)
+    counts, alike = CountChanges(dataset_id), defaultdict[tuple[TagIds, TagIds], list[int]](list)
     for pair_id, origin, import_id, tags in session.connection().execute(gone):
         alike[tags, ()].append(pair_id)
-        tally.lose(Facet.ORIGIN, origin, [pair_id])
+        counts.lose(Facet.ORIGIN, origin, [pair_id])
         if import_id:
-            tally.lose(Facet.IMPORT, import_id, [pair_id])
-    _index_tags(session, dataset_id, alike, tally)
+            counts.lose(Facet.IMPORT, import_id, [pair_id])
+    _index_tags(session, dataset_id, alike, counts)
     links = delete(EventPair).filter_by(dataset_id=dataset_id)
     session.connection().execute(links.where(dialect.among(session, EventPair.pair_id, ids)))
     return sum(map(len, alike.values()))
@@ -148,11 +148,11 @@ def _insert(
     by_tags = defaultdict[TagIds, list[int]](list)
     for pair_id, (_, tags) in zip(ids, rows, strict=True):
         by_tags[tags].append(pair_id)
-    tally = Tally(dataset_id)
-    tally.gain(Facet.ORIGIN, name, ids)
+    counts = CountChanges(dataset_id)
+    counts.gain(Facet.ORIGIN, name, ids)
     if import_id:
-        tally.gain(Facet.IMPORT, import_id, ids)
-    _index_tags(session, dataset_id, {((), tags): of for tags, of in by_tags.items()}, tally)
+        counts.gain(Facet.IMPORT, import_id, ids)
+    _index_tags(session, dataset_id, {((), tags): of for tags, of in by_tags.items()}, counts)
     return ids
 
 
@@ -160,7 +160,7 @@ def _index_tags(
     session: Session,
     dataset_id: int,
     changes: Mapping[tuple[TagIds, TagIds], list[int]],
-    tally: Tally,
+    counts: CountChanges,
 ) -> None:
     """`changes` has the ids of the pairs that went from one set of tags to another."""
     gained, lost = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
@@ -171,12 +171,12 @@ def _index_tags(
         entries = select(literal(dataset_id), literal(tag_id), dialect.integers(session, ids))
         columns = ["dataset_id", "tag_id", "pair_id"]
         session.connection().execute(insert(TaggedPair).from_select(columns, entries))
-        tally.gain(Facet.TAG, tag_id, ids)
+        counts.gain(Facet.TAG, tag_id, ids)
     for tag_id, ids in lost.items():
         of_tag = delete(TaggedPair).filter_by(dataset_id=dataset_id, tag_id=tag_id)
         session.connection().execute(of_tag.where(dialect.among(session, TaggedPair.pair_id, ids)))
-        tally.lose(Facet.TAG, tag_id, ids)
-    tally.save(session)
+        counts.lose(Facet.TAG, tag_id, ids)
+    counts.save(session)
 
 
 def _key_prefix(dataset_id: int) -> bytes:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from app.datasets import blocks
-from app.datasets.blocks import Moment
+from app.datasets import changelog
+from app.datasets.changelog import Watermark
 from app.jobs.run import JobRun
 from app.playground import passages, stored
 from app.playground.copies import Draft, LocalCopy
@@ -20,7 +20,7 @@ def bring_up_to_date(run: JobRun, dataset_id: int) -> None:
     """What changes meanwhile is after `goal`, so the next update reads it again."""
     runtime, copy = run.runtime, LocalCopy(run.runtime, dataset_id)
     with runtime.db.read() as session:
-        goal = blocks.current_moment(session, dataset_id)
+        goal = changelog.current_watermark(session, dataset_id)
     with copy.draft(f"{run.job.id}-{run.job.attempts}") as draft:
         due = _start(run, dataset_id, draft)
         update(PassageIndex(draft.folder), _read(run, dataset_id, sorted(due)))
@@ -37,15 +37,15 @@ def bring_up_to_date(run: JobRun, dataset_id: int) -> None:
 
 def _start(run: JobRun, dataset_id: int, draft: Draft) -> set[int]:
     """Fill the draft with the index so far, if that is worth it. Gives the blocks to read."""
-    since, changed = Moment(), set[int]()
+    since, changed = Watermark(), set[int]()
     with stored.open_index(run.runtime, dataset_id) as opened, run.runtime.db.read() as session:
         if opened:
-            found = blocks.changed_blocks(session, dataset_id, opened.moment)
+            found = changelog.changed_blocks(session, dataset_id, opened.moment)
             if opened.index.share_removed(len(found)) <= MAX_REMOVED_SHARE:
                 draft.start_from(opened.files)
                 since, changed = opened.moment, found
     with run.runtime.db.read() as session:
-        return changed | blocks.grown_blocks(session, dataset_id, since)
+        return changed | changelog.grown_blocks(session, dataset_id, since)
 
 
 def _read(

@@ -1,7 +1,7 @@
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.datasets.blocks import Moment
+from app.datasets.changelog import Watermark
 from app.db.tables import Base, file_column
 
 FILE_PREFIX = "search"
@@ -26,8 +26,8 @@ class SearchIndex(Base):
         return self.format == FORMAT
 
     @property
-    def moment(self) -> Moment:
-        return Moment(self.last_pair_id, self.last_change) if self.is_usable else Moment()
+    def moment(self) -> Watermark:
+        return Watermark(self.last_pair_id, self.last_change) if self.is_usable else Watermark()
 
 
 class IndexFile(Base):

@@ -7,7 +7,7 @@ from sqlalchemy import Result, bindparam, select
 from sqlalchemy.orm import Session
 from xxhash import xxh3_64_intdigest
 
-from app.datasets.blocks import BLOCK_IDS
+from app.datasets.changelog import BLOCK_IDS
 from app.datasets.models import Pair
 from app.db.dialect import among
 

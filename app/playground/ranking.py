@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy.orm import Session
 
 from app.core.runtime import Runtime
-from app.datasets.blocks import Moment
+from app.datasets.changelog import Watermark
 from app.http.pagination import Page
 from app.playground import passages
 from app.playground.engine import Hit
@@ -13,11 +13,13 @@ from app.playground.schemas import MAX_RANK, PassageOut, SearchQuery
 from app.playground.stored import open_index
 
 
-def rank(runtime: Runtime, dataset_id: int, query: SearchQuery) -> tuple[Page[PassageOut], Moment]:
+def rank(
+    runtime: Runtime, dataset_id: int, query: SearchQuery
+) -> tuple[Page[PassageOut], Watermark]:
     """The passages, and how far the index that gave them had come."""
     with open_index(runtime, dataset_id) as opened:
         if opened is None:
-            return Page[PassageOut](data=[]), Moment()
+            return Page[PassageOut](data=[]), Watermark()
     start = int(query.cursor or 0)
     limit = min(query.limit, MAX_RANK - start)
     hits = opened.index.search(query.q, start, limit + 1)

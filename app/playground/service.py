@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from app.core.runtime import Runtime
-from app.datasets.blocks import Moment, current_moment, has_few_changes
+from app.datasets.changelog import Watermark, current_watermark, has_few_changes
 from app.db import dialect
 from app.http.capacity import Capacity
 from app.jobs.models import Job, Queue, Status
@@ -29,7 +29,7 @@ class Searcher:
         from app.playground.ranking import rank  # tantivy loads in a process that searches
 
         with self.runtime.db.read() as session:
-            wanted = current_moment(session, self.dataset_id)
+            wanted = current_watermark(session, self.dataset_id)
         start = time.monotonic()
         page, indexed = rank(self.runtime, self.dataset_id, query)
         while wanted.is_after(indexed):
@@ -45,7 +45,7 @@ class Searcher:
             page, indexed = rank(self.runtime, self.dataset_id, query)
         return SearchOut(**dict(page), index=IndexOut(behind=False, fraction=1))
 
-    def _patience(self, job: Job, indexed: Moment) -> int:
+    def _patience(self, job: Job, indexed: Watermark) -> int:
         """A job that has had its moment is held up, and waiting would slow every search."""
         with self.runtime.db.read() as session:
             is_young = (dialect.now(session) - job.created_at).total_seconds() < BRIEF_WAIT_SECONDS

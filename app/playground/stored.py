@@ -9,7 +9,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.core.runtime import Runtime
-from app.datasets.blocks import Moment
+from app.datasets.changelog import Watermark
 from app.db.dialect import bulk_insert
 from app.playground.copies import Files, LocalCopy
 from app.playground.engine import PassageIndex
@@ -20,7 +20,7 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Opened:
-    moment: Moment
+    moment: Watermark
     files: Files
     index: PassageIndex
 
@@ -33,7 +33,7 @@ def open_index(runtime: Runtime, dataset_id: int) -> Iterator[Opened | None]:
         yield _open(runtime, dataset_id, copy)
 
 
-def replace(session: Session, dataset_id: int, files: Files, moment: Moment) -> set[str]:
+def replace(session: Session, dataset_id: int, files: Files, moment: Watermark) -> set[str]:
     """Gives the keys of the files that are no longer needed."""
     index = session.get_one(SearchIndex, dataset_id, with_for_update={"key_share": True})
     index.format, (index.last_pair_id, index.last_change) = FORMAT, moment

@@ -16,9 +16,16 @@ from app.datasets.service import lock_open_dataset
 from app.datasets.tags import TagLimitReached
 from app.datasets.writer import find_pairs, write_pairs
 from app.searches import links
-from app.searches.records import Record, load_records, save_records
-from app.searches.requests import Candidate, Request, ReviewRequired, resolve
-from app.searches.storage import load_events, save_events
+from app.searches.events import load_events, save_events
+from app.searches.history import (
+    PastPromotion,
+    PendingPromotion,
+    PromotionRequest,
+    load_records,
+    resolve,
+    save_records,
+)
+from app.searches.service import ReviewRequired
 
 
 class Promoted(NamedTuple):
@@ -27,19 +34,19 @@ class Promoted(NamedTuple):
     replayed: bool
 
 
-Outcome = Promoted | FeedlineError
+PromotionResult = Promoted | FeedlineError
 
 
 def promote(
-    session: Session, dataset: Dataset, requests: Sequence[Request], limits: Limits
-) -> list[Outcome]:
+    session: Session, dataset: Dataset, requests: Sequence[PromotionRequest], limits: Limits
+) -> list[PromotionResult]:
     """The outcome of each, which applies whole or not at all. Raises if the dataset is archived."""
     session.flush()  # or the caller's changes would be written, and undone, with the savepoint's
     # The tag must be made before the dataset is locked, so before it is known to be needed.
     with session.connection().begin_nested() as savepoint:
         tag = _feedback_tag(session, dataset.project_id)
         lock_open_dataset(session, dataset.id)
-        outcomes: dict[int, Outcome] = {}
+        outcomes: dict[int, PromotionResult] = {}
         for turn in _rounds(requests):
             outcomes |= _Round(session, dataset.id, tag, limits).run(turn)
         if not any(isinstance(one, Promoted) and not one.replayed for one in outcomes.values()):
@@ -55,9 +62,9 @@ def _feedback_tag(session: Session, project_id: int) -> int | TagLimitReached:
         return error
 
 
-def _rounds(requests: Sequence[Request]) -> Iterable[dict[int, Request]]:
+def _rounds(requests: Sequence[PromotionRequest]) -> Iterable[dict[int, PromotionRequest]]:
     """No round has an event twice, and an event's requests keep their order. Keys are places."""
-    rounds: dict[int, dict[int, Request]] = defaultdict(dict)
+    rounds: dict[int, dict[int, PromotionRequest]] = defaultdict(dict)
     seen = Counter[str]()
     for place, request in enumerate(requests):
         rounds[seen[request.event_id]][place] = request
@@ -74,7 +81,7 @@ class _Round:
     tag: int | TagLimitReached
     limits: Limits
 
-    def run(self, requests: Mapping[int, Request]) -> dict[int, Outcome]:
+    def run(self, requests: Mapping[int, PromotionRequest]) -> dict[int, PromotionResult]:
         outcomes, candidates = self._resolve(requests)
         events = (candidate.event for candidate in candidates.values())
         again = [event.event_id for event in events if event.promoted_revision]
@@ -85,27 +92,27 @@ class _Round:
         return outcomes
 
     def _resolve(
-        self, requests: Mapping[int, Request]
-    ) -> tuple[dict[int, Outcome], dict[int, Candidate]]:
+        self, requests: Mapping[int, PromotionRequest]
+    ) -> tuple[dict[int, PromotionResult], dict[int, PendingPromotion]]:
         ids = [request.event_id for request in requests.values()]
         events = load_events(self.session, self.dataset_id, ids)
         history = load_records(self.session, self.dataset_id, ids)
-        outcomes: dict[int, Outcome] = {}
-        candidates: dict[int, Candidate] = {}
+        outcomes: dict[int, PromotionResult] = {}
+        candidates: dict[int, PendingPromotion] = {}
         for (place, request), name in zip(requests.items(), ids, strict=True):
             try:
                 found = resolve(request, events.get(name), history.get(name, ()), self.limits)
             except FeedlineError as error:
                 outcomes[place] = error
                 continue
-            if isinstance(found, Record):
+            if isinstance(found, PastPromotion):
                 outcomes[place] = Promoted(found.example_ids, found.retracted_ids, replayed=True)
             else:
                 candidates[place] = found
         return outcomes, candidates
 
     def _refusals(
-        self, candidates: Mapping[int, Candidate], before: links.Links
+        self, candidates: Mapping[int, PendingPromotion], before: links.Links
     ) -> dict[int, FeedlineError]:
         refusals: dict[int, FeedlineError] = {}
         for place, (event, _, verdict) in candidates.items():
@@ -123,11 +130,11 @@ class _Round:
         no_room = merge(rows, {digest: pair.tag_ids for digest, pair in stored.items()}).no_room
         return refusals | {places[position]: TagLimitReached.on_pair() for position in no_room}
 
-    def _rows(self, candidates: Iterable[Candidate]) -> list[NewPair]:
+    def _rows(self, candidates: Iterable[PendingPromotion]) -> list[NewPair]:
         marks: TagIds = (self.tag,) if isinstance(self.tag, int) else ()
         return [(texts, marks) for one in candidates for texts in one.verdict.pairs]
 
-    def _write(self, candidates: Sequence[Candidate], before: links.Links) -> list[Promoted]:
+    def _write(self, candidates: Sequence[PendingPromotion], before: links.Links) -> list[Promoted]:
         session, dataset_id = self.session, self.dataset_id
         written = write_pairs(session, dataset_id, self._rows(candidates), Origin.SEARCH_FEEDBACK)
         given = {
@@ -140,7 +147,9 @@ class _Round:
             event.promoted_revision = revision
         save_events(session, dataset_id, [candidate.event for candidate in candidates])
         records = [
-            Record(name, event.id, revision, verdict.digest, ids, tuple(retracted.get(name, ())))
+            PastPromotion(
+                name, event.id, revision, verdict.digest, ids, tuple(retracted.get(name, ()))
+            )
             for (event, revision, verdict), (name, ids) in zip(
                 candidates, given.items(), strict=True
             )

@@ -9,8 +9,8 @@ from app.core.errors import Conflict, InvalidRequest
 from app.core.settings import Limits
 from app.datasets.service import lock_open_dataset
 from app.datasets.texts import EmptyText, Texts, clean, prepare
+from app.searches.events import Event, get_event, save_events
 from app.searches.schemas import Review, ReviewIn, Search
-from app.searches.storage import Event, get_event, save_events
 
 
 class ReviewConflict(Conflict):

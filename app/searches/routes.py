@@ -14,12 +14,11 @@ from app.http.routing import SENDERS, Reply, Router
 from app.jobs.batches import BatchParams, SentBatch, batch_types
 from app.jobs.intake import QUEUES, Accepted, Intake, Planner
 from app.jobs.kinds import JobPlan, Kind
-from app.searches import requests, reviews, service
-from app.searches.requests import ReviewRequired, ReviewSuperseded
+from app.searches import reviews, service
+from app.searches.events import get_event
 from app.searches.reviews import ReviewConflict
 from app.searches.schemas import EventIn, EventOut, EventQuery, OneOrMany, PromotionsIn, ReviewIn
-from app.searches.service import EventConflict
-from app.searches.storage import get_event
+from app.searches.service import EventConflict, ReviewRequired, ReviewSuperseded
 
 router = Router("searches")
 
@@ -95,7 +94,8 @@ def promote_event(intake: Intake, dataset: Dataset, event_id: str) -> Accepted:
     has `example_ids`, `retracted_ids` and `replayed`.
     """
     return intake.queue(
-        lambda session: requests.plan_one(session, dataset, event_id), wait=PROMOTION_WAIT_SECONDS
+        lambda session: service.plan_promotion(session, dataset, event_id),
+        wait=PROMOTION_WAIT_SECONDS,
     )
 
 
@@ -111,7 +111,7 @@ def queue_promotions(dataset: Dataset, batch: SentBatch) -> Accepted:
     Each item applies whole, or is a reject. A carried review that was promoted before is
     `replayed`, and changes nothing.
     """
-    return batch.queue(_batch_job(dataset, requests.BATCH_JOB))
+    return batch.queue(_batch_job(dataset, service.BATCH_JOB))
 
 
 def _batch_job(dataset: Dataset, kind: Kind[BatchParams]) -> Planner:

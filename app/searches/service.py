@@ -1,25 +1,29 @@
-"""Recording, listing and deleting retrieval events. Nothing here touches a pair or a tag."""
+"""Recording, listing and deleting retrieval events, and queuing their promotion.
+
+Nothing here creates or tags a pair.
+"""
 
 import time
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
+from pydantic import BaseModel
 from pydantic_core import from_json
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.core.errors import Conflict, FeedlineError
 from app.core.settings import Limits
-from app.datasets.models import EventPair
-from app.datasets.service import lock_open_dataset
+from app.datasets.models import Dataset, EventPair
+from app.datasets.service import lock_open_dataset, require_open
 from app.datasets.texts import EmptyText, clean
 from app.http.pagination import Page, fetch_page
 from app.jobs.batches import BatchParams
-from app.jobs.kinds import Keep, Kind
+from app.jobs.kinds import JobPlan, Keep, Kind
 from app.jobs.models import Queue
+from app.searches.events import Event, get_event, load_events, save_events
 from app.searches.models import RetrievalEvent
 from app.searches.schemas import EventIn, EventOut, EventQuery, PromotionItem, Search
-from app.searches.storage import Event, get_event, load_events, save_events
 
 EVENTS_JOB = Kind(
     "retrieval_events",
@@ -36,6 +40,37 @@ class EventConflict(Conflict):
     """The dataset has another search under this `event_id`."""
 
     code = "event_conflict"
+
+
+class ReviewRequired(Conflict):
+    """The event has no review, or one that gives nothing to add or retract."""
+
+    code = "review_required"
+
+
+class ReviewSuperseded(Conflict):
+    """A newer review of the event was promoted while this one was queued."""
+
+    code = "review_superseded"
+
+
+class Pinned(BaseModel):
+    """An event's review as it stood when its promotion was accepted."""
+
+    event_id: str
+    event_key: int
+    review_revision: int
+    review: str
+
+
+PROMOTION_JOB = Kind("promotion", Queue.FEEDBACK, Pinned, group_size=500, retention=Keep.USUAL_DAYS)
+BATCH_JOB = Kind(
+    "promotion_batch",
+    Queue.FEEDBACK,
+    BatchParams,
+    counts=("rows", "applied", "replayed", "rejected"),
+    retention=Keep.USUAL_DAYS,
+)
 
 
 class Recorded(NamedTuple):
@@ -95,6 +130,22 @@ def delete_event(session: Session, dataset_id: int, event_id: str) -> None:
     get_event(session, dataset_id, event_id)
     for table in (RetrievalEvent, EventPair):
         session.execute(delete(table).filter_by(dataset_id=dataset_id, event_id=event_id))
+
+
+def plan_promotion(session: Session, dataset: Dataset, event_id: str) -> JobPlan:
+    require_open(dataset)
+    return PROMOTION_JOB.plan(pin_review(get_event(session, dataset.id, event_id)), dataset)
+
+
+def pin_review(event: Event) -> Pinned:
+    if event.review is None:
+        raise ReviewRequired(f"The event {event.event_id!r} has no review. Review it first.")
+    return Pinned(
+        event_id=event.event_id,
+        event_key=event.id,
+        review_revision=event.review_revision,
+        review=event.review,
+    )
 
 
 def _check_texts(search: Search, max_chars: int) -> None:

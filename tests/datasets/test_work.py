@@ -15,9 +15,9 @@ from app.datasets.texts import prepare
 from app.datasets.writer import write_pairs
 from app.db import dialect
 from app.db.migrations.schema import migrate
+from app.searches.events import note_progress
 from app.searches.promotion import promote
 from app.searches.schemas import PromotionItem
-from app.searches.storage import note_progress
 from tests.support.curating import item
 
 ROWS = 20_000

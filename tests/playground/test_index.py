@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.datasets.blocks import Moment
+from app.datasets.changelog import Watermark
 from app.playground import updating
 from app.playground.engine import PassageIndex
 from app.playground.passages import Passage
@@ -107,6 +107,6 @@ def test_after_any_updates_the_index_has_each_passage_once(updates, keys_between
 
 
 def test_a_moment_from_before_the_newest_pair_was_deleted_is_the_earlier_one():
-    history = [Moment(9, 0), Moment(10, 0), Moment(9, 1), Moment(11, 1)]
+    history = [Watermark(9, 0), Watermark(10, 0), Watermark(9, 1), Watermark(11, 1)]
     for place, moment in enumerate(history):
         assert [other for other in history if moment.is_after(other)] == history[:place]

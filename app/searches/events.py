@@ -1,8 +1,9 @@
 """Retrieval events as plain objects, loaded and saved many at a time."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import TypeVar
 
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
@@ -10,8 +11,12 @@ from sqlalchemy.orm import Session
 from app.core.errors import NotFound
 from app.datasets.models import EventPair
 from app.db import dialect
+from app.jobs.batches import Chunk, read_chunks
+from app.jobs.run import JobRun
 from app.searches.models import EventKey, Promotion, RetrievalEvent, State
-from app.searches.schemas import EventOut, Review, Search
+from app.searches.schemas import EventIn, EventOut, PromotionItem, Review, Search
+
+M = TypeVar("M", EventIn, PromotionItem)
 
 
 @dataclass
@@ -101,3 +106,12 @@ def note_progress(session: Session, done: int, added: int) -> None:
     """A batch has stored `done` items, `added` of them in this transaction."""
     if dialect.passes_milestone(done, added):
         dialect.refresh_statistics(session, RetrievalEvent, Promotion, EventPair)
+
+
+def read_event_chunks(run: JobRun, model: type[M], max_rows: int) -> Iterator[Chunk[M]]:
+    """Bounded by the stored events' sizes too, since a short line may name a large event."""
+    for chunk in read_chunks(run, model, max_rows):
+        event_ids = [item.value.event_id for item in chunk.items]
+        with run.runtime.db.read() as session:
+            sizes = stored_sizes(session, run.dataset_id, event_ids)
+        yield from chunk.split(sizes)
