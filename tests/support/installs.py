@@ -6,14 +6,14 @@ import tomllib
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from uv import find_uv_bin
 
 ROOT = Path(__file__).parents[2]
 PINNED = ROOT / "constraints.txt"
 
 
 def uv(*arguments):
-    done = subprocess.run([find_uv_bin(), *arguments], capture_output=True, text=True, cwd=ROOT)
+    command = [sys.executable, "-m", "uv", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
