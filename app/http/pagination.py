@@ -1,6 +1,7 @@
 """Lists in pages. A cursor is the last key seen, so a page costs the same wherever it is."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, Generic, TypeVar
 
 from pydantic import Field
@@ -9,6 +10,10 @@ from sqlalchemy.orm import QueryableAttribute, Session
 
 from app.core.errors import pattern
 from app.core.schemas import Input, Output
+from app.core.settings import MIB
+from app.db.dialect import bytes_in
+
+PAGE_BYTES = 2 * MIB
 
 T = TypeVar("T")
 
@@ -39,17 +44,30 @@ def fetch_page(
     query: PageQuery,
     *,
     newest_first: bool = False,
-    key_name: str | None = None,
+    sized_by: Sequence[QueryableAttribute[Any]] = (),
 ) -> tuple[Sequence[T], str | None]:
     """One page in order of `key`, and the next cursor.
 
-    Give `key_name` if the rows have the key under another name, as when `key` is a joined table's.
+    `sized_by` are the columns that can be large. The page ends early once they fill it.
     """
     if query.cursor is not None:
         last = int(query.cursor)
         statement = statement.where(key < last if newest_first else key > last)
     statement = statement.order_by(key.desc() if newest_first else key).limit(query.limit + 1)
-    rows = session.scalars(statement).all()
-    if len(rows) <= query.limit:
-        return rows, None
-    return rows[:-1], str(getattr(rows[-2], key_name or key.key))
+    if not sized_by:
+        rows = session.scalars(statement).all()
+        more = len(rows) > query.limit
+        return rows[: query.limit], str(getattr(rows[-2], key.key)) if more else None
+    sizes = statement.with_only_columns(
+        key, bytes_in(session, *sized_by), maintain_column_froms=True
+    )
+    found = session.execute(sizes).all()
+    keys = [row[0] for row in found[: rows_that_fit([row[1] for row in found[: query.limit]])]]
+    rows = session.scalars(statement.where(key.in_(keys))).all() if keys else []
+    return rows, str(keys[-1]) if len(keys) < len(found) else None
+
+
+def rows_that_fit(sizes: Sequence[int]) -> int:
+    """How many of these rows make a page: at least one."""
+    totals = list(accumulate(sizes))
+    return max(sum(total <= PAGE_BYTES for total in totals), 1) if totals else 0
