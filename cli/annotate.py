@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from cli.batches import BatchFile, BatchSender
-from cli.client import connect
+from cli.batches import BatchFile, send_batch
+from cli.connecting import connect
 from cli.terminal import AsJson
 
 
@@ -18,5 +18,4 @@ def annotate(
 ) -> None:
     """Set or remove annotations, from a file or a pipe."""
     with connect() as client:
-        sender = BatchSender(client, "/api/v1/annotation-batches", as_json, once=not again)
-        raise typer.Exit(sender.send(file))
+        raise typer.Exit(send_batch(client, client.annotate_batch, file, as_json, once=not again))

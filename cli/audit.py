@@ -2,26 +2,26 @@
 
 import typer
 
-from cli.client import Json, connect
+from cli.connecting import DatasetName, ProjectName, connect
 from cli.following import follow, report
-from cli.targets import DEFAULT_PROJECT, DatasetName, ProjectName, dataset_path
 from cli.terminal import AsJson, counted, say, say_table, tell
+from feedline.errors import Json
 
 
 def audit(
-    project: ProjectName = DEFAULT_PROJECT, dataset: DatasetName = None, as_json: AsJson = False
+    project: ProjectName = None, dataset: DatasetName = None, as_json: AsJson = False
 ) -> None:
     """Tag the pairs that are bad to train on.
 
     They are near duplicates, false negatives, and anchors that equal their positive.
     """
     with connect() as client:
-        job = follow(client, client.post(f"{dataset_path(client, project, dataset)}/audits"))
-        status = report(client, job, as_json=as_json)
-    if job["status"] == "succeeded":
+        job = follow(client, client.dataset(dataset, project=project).audit())
+        status = report(job, as_json=as_json)
+    if job.status == "succeeded":
         if not as_json:
-            _say_findings(job["result"])
-        _tell_of_full_pairs(job["result"]["no_room"])
+            _say_findings(job.result)
+        _tell_of_full_pairs(job.result["no_room"])
     raise typer.Exit(status)
 
 

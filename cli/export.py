@@ -1,25 +1,20 @@
 """`feedline export`."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from cli.client import Client, Json, connect
+from cli.connecting import CommandClient, DatasetName, ProjectName, connect
 from cli.following import follow, report
-from cli.targets import DEFAULT_PROJECT, DatasetName, ProjectName, dataset_path, tag_ids
 from cli.terminal import CommandFailed, counted, say, say_json, tell
+from feedline import Job
+from feedline.files import Destination, open_destination
+from feedline.versions import Format, Profile, Split, Version, format_of
 
-Profile = Literal["pairs", "triplets", "flagembedding", "beir", "full"]
-Format = Literal["jsonl", "parquet", "csv"]
-Split = Literal["train", "eval", "all"]
-
-_SUFFIXES: dict[str, Format] = {".csv": "csv", ".parquet": "parquet"}
-_NOT_WRITTEN = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tsv", ".xls", ".xlsx", ".arrow")
 _WHY_LEFT_OUT = {
     "pairs": "the same anchor and positive again",
     "triplets": "no negative",
@@ -48,13 +43,16 @@ def export(
     version: Annotated[
         int | None, typer.Option(min=1, help="Export the version with this id; freeze none.")
     ] = None,
-    project: ProjectName = DEFAULT_PROJECT,
+    project: ProjectName = None,
     dataset: DatasetName = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the version as JSON.")] = False,
 ) -> None:
     """Freeze a dataset as a new version, and download it."""
     file = None if file == Path("-") else file
-    format = format or _format_of(file.suffix.lower() if file else "", profile)
+    try:
+        format = format or format_of(file, is_zip=profile == "beir")
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
     split = split or ("all" if profile in ("full", "beir") else "train")
     if not file and (as_json or sys.stdout.isatty()):
         raise typer.BadParameter("Name a FILE to write to.")
@@ -64,74 +62,47 @@ def export(
         raise typer.BadParameter("A --version is frozen already: its tags, split and name are set.")
     if split == "eval" and not (version or eval_fraction):
         raise typer.BadParameter("For --split eval, give an --eval-fraction or a --version.")
-    with _destination(file) as output, connect() as client:
-        path = dataset_path(client, project, dataset)
+    with connect() as client, output_to(file) as output:
+        source = client.dataset(dataset, project=project)
         if version is None:
-            asked = {
-                "name": name,
-                "tag_ids": tag_ids(client, path, tag or []),
-                "exclude_tag_ids": tag_ids(client, path, exclude_tag or []),
-                "eval_fraction": eval_fraction or 0,
-            }
-            version = _freeze(client, path, asked)
-        frozen = client.get(f"{path}/versions/{version}")
-        options = {"profile": profile, "format": format, "split": split}
-        client.download(f"{path}/versions/{version}/export", output, **options)
+            job = source.freeze(
+                name=name, tag=tag, exclude_tag=exclude_tag, eval_fraction=eval_fraction
+            )
+            version = _frozen_by(client, job)
+        frozen = source.export(output, profile=profile, format=format, split=split, version=version)
     if as_json:
-        say_json(frozen)
+        say_json(frozen.json)
     else:
         for line in _summary(frozen, profile, split, file):
             (say if file else tell)(line)
 
 
-def _format_of(suffix: str, profile: Profile) -> Format:
-    if suffix in _NOT_WRITTEN and (suffix, profile) != (".zip", "beir"):
-        raise typer.BadParameter(
-            f"This export is no {suffix} file. End FILE in .jsonl, .parquet or .csv, or for beir "
-            "in .zip. To compress it, leave FILE out and pipe it."
-        )
-    return _SUFFIXES.get(suffix, "jsonl")
+@contextmanager
+def output_to(file: Path | None) -> Iterator[Destination]:
+    """Where a download goes: a file, or else standard output."""
+    try:
+        with open_destination(file or sys.stdout.buffer) as destination:
+            yield destination
+    except OSError as error:
+        if file is None:
+            raise
+        raise CommandFailed(f"Cannot write {file}: {error.strerror}. Name another file.") from None
 
 
-def _freeze(client: Client, dataset: str, asked: Json) -> int:
-    job = follow(client, client.post(f"{dataset}/versions", asked))
-    if job["status"] != "succeeded":
-        raise typer.Exit(report(client, job, as_json=False))
-    version = int(job["result"]["version_id"])
-    tell(f"Froze {counted(job['counts']['pairs'], 'pairs')} as version {version}.")
+def _frozen_by(client: CommandClient, job: Job) -> int:
+    if follow(client, job).status != "succeeded":
+        raise typer.Exit(report(job, as_json=False))
+    version = int(job.result["version_id"])
+    tell(f"Froze {counted(job.counts['pairs'], 'pairs')} as version {version}.")
     return version
 
 
-def _summary(version: Json, profile: Profile, split: Split, file: Path | None) -> Iterator[str]:
-    splits = version["profiles"][profile]
-    rows, left_out = splits[split]["rows"], splits[split]["left_out"]
+def _summary(version: Version, profile: Profile, split: Split, file: Path | None) -> Iterator[str]:
+    splits = version.profiles[profile]
+    rows, left_out = splits[split].rows, splits[split].left_out
     where = f" to {file}" if file else ""
-    yield f"Wrote {counted(rows, 'rows')} of version {version['id']} ({profile}, {split}){where}."
+    yield f"Wrote {counted(rows, 'rows')} of version {version.id} ({profile}, {split}){where}."
     if left_out:
         yield f"Left out {counted(left_out, 'pairs')}: {_WHY_LEFT_OUT[profile]}."
-    if split == "train" and (held_out := splits["eval"]["rows"]):
-        yield f"Held out {counted(held_out, 'rows')}: --version {version['id']} --split eval"
-
-
-@contextmanager
-def _destination(file: Path | None) -> Iterator[IO[bytes]]:
-    """A file gets its name only when whole, so a broken download is never trained on."""
-    if file is None:
-        yield sys.stdout.buffer
-        sys.stdout.flush()  # a full disk is told of before the rows are said to be written
-        return
-    try:
-        if file.exists() and not file.is_file():  # a pipe or a device, which must not be replaced
-            with file.open("wb") as output:
-                yield output
-            return
-        final = file.resolve()
-        partial = final.with_name(f".feedline-{os.getpid()}.part")
-        try:
-            with partial.open("wb") as output:
-                yield output
-            partial.replace(final)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise CommandFailed(f"Cannot write {file}: {error.strerror}. Name another file.") from None
+    if split == "train" and (held_out := splits["eval"].rows):
+        yield f"Held out {counted(held_out, 'rows')}: --version {version.id} --split eval"

@@ -7,18 +7,18 @@ from contextlib import contextmanager
 
 import typer
 
-from cli.client import Client, Json
-from cli.flags import with_flags
-from cli.terminal import counted, printable, say, say_json, tell
+from cli.connecting import CommandClient
+from cli.terminal import counted, explained, printable, say, say_json, tell
+from feedline import Job
+from feedline.jobs import Reject
 
 FAILED, WITH_REJECTS, INTERRUPTED = 1, 3, 130
 FIRST_REJECTS = 5
-PATIENCE_SECONDS = 600
 STAGE_SECONDS, LINE_SECONDS = 1, 5
 
 Show = Callable[[str, float, str], None]  # the stage, the fraction done, and a note
 
-_WAITING = {
+_WAITING: dict[str | None, str] = {
     "worker": "waiting for a worker; none is alive",
     "turn": "waiting for its turn",
     "retry": "waiting to try again",
@@ -51,75 +51,66 @@ def progress_bar() -> Iterator[Show]:
         )
 
 
-def follow(client: Client, job: Json) -> Json:
+def follow(client: CommandClient, job: Job) -> Job:
     """The job as it ended. Ctrl-C leaves it be, and says how to pick it up again."""
     start = time.monotonic()
     try:
         with progress_bar() as show:
-            while job["finished_at"] is None:
-                show(f"Job {job['id']}: {stage_of(job)}", job["progress"]["fraction"], _amount(job))
+            while not job.finished_at:
+                show(f"Job {job.id}: {stage_of(job)}", job.progress.fraction, _amount(job))
                 time.sleep(min(0.01 + (time.monotonic() - start) / 50, 0.5))
-                job = client.send("GET", f"/api/v1/jobs/{job['id']}", patience=PATIENCE_SECONDS)
+                job.refresh()
     except KeyboardInterrupt:
         state = "is paused, with nothing lost" if client.is_private else "goes on"
-        tell(f"Job {job['id']} {state}. Pick it up with: feedline jobs {job['id']} --watch")
+        tell(f"Job {job.id} {state}. Pick it up with: feedline jobs {job.id} --watch")
         raise typer.Exit(INTERRUPTED) from None
     return job
 
 
-def report(client: Client, job: Json, *, as_json: bool) -> int:
+def report(job: Job, *, as_json: bool) -> int:
     """Print the job's counts, first rejects and error. Gives the exit status that it calls for."""
     if as_json:
-        say_json(job)
+        say_json(job.json)
     else:
-        summary = f"Job {job['id']} ({job['kind']}) {stage_of(job)}"
+        summary = f"Job {job.id} ({job.kind}) {stage_of(job)}"
         say(": ".join(filter(None, [summary, counts_of(job)])))
-        _say_first_rejects(client, job)
-    if job["error"]:
-        tell(f"Error: {_worded(job, job['error']['message'])}")
-    if job["status"] in ("failed", "cancelled"):
+        _say_first_rejects(job)
+    if job.error:
+        tell(f"Error: {explained(job.error.body)}")
+    if job.status in ("failed", "cancelled"):
         return FAILED
-    return WITH_REJECTS if job["counts"].get("rejected") else 0
+    return WITH_REJECTS if job.counts.get("rejected") else 0
 
 
-def stage_of(job: Json) -> str:
-    running = job["progress"]["phase"] if job["status"] == "running" else None
-    return str(_WAITING.get(job["waiting_for"]) or running or job["status"])
+def stage_of(job: Job) -> str:
+    running = job.progress.phase if job.status == "running" else None
+    return _WAITING.get(job.waiting_for) or running or job.status
 
 
-def counts_of(job: Json) -> str:
-    counts = job["counts"]
-    if job["status"] != "succeeded" and not any(counts.values()):
-        return ""
-    return in_words(counts)
+def counts_of(job: Job) -> str:
+    return in_words(job.counts) if job.status == "succeeded" or any(job.counts.values()) else ""
 
 
 def in_words(counts: Mapping[str, int]) -> str:
     return ", ".join(counted(count, name) for name, count in counts.items())
 
 
-def say_reject(reject: Json) -> None:
-    say(f"  line {reject['line']}: {reject['message']} ({reject['error']})")
-    if reject["excerpt"]:
-        say(f"    {reject['excerpt']}")
+def say_reject(reject: Reject, lines_before: int = 0) -> None:
+    say(f"  line {lines_before + reject.line}: {explained(reject.json)} ({reject.error})")
+    if reject.excerpt:
+        say(f"    {reject.excerpt}")
 
 
-def _say_first_rejects(client: Client, job: Json) -> None:
-    if not job["counts"].get("rejected"):
-        return
-    page = client.get(f"/api/v1/jobs/{job['id']}/rejects", limit=FIRST_REJECTS)
-    for reject in page["data"]:
-        say_reject(reject | {"message": _worded(job, reject["message"])})
-    if page["next_cursor"]:
-        say(f"  For all of them: feedline jobs {job['id']} --rejects > rejects.csv")
+def _say_first_rejects(job: Job) -> None:
+    rejects = list(job.rejects(FIRST_REJECTS + 1)) if job.counts.get("rejected") else []
+    for reject in rejects[:FIRST_REJECTS]:
+        say_reject(reject)
+    if rejects[FIRST_REJECTS:]:
+        say(f"  For all of them: feedline jobs {job.id} --rejects > rejects.csv")
 
 
-def _worded(job: Json, message: str) -> str:
-    return with_flags(message) if job["kind"] == "import" else message
-
-
-def _amount(job: Json) -> str:
-    done, total = job["progress"]["done"], job["progress"]["total"]
+def _amount(job: Job) -> str:
+    done, total = job.progress.done, job.progress.total
     return f"{done:,} of {total:,}" if total else f"{done:,}" if done else ""
 
 

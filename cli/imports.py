@@ -1,20 +1,20 @@
 """`feedline import`."""
 
+import sys
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import typer
 
-from cli.client import Client, Json, Refused, connect
-from cli.flags import flag, with_flags
-from cli.following import FAILED, follow, report
-from cli.previews import say_layout, show_preview
-from cli.sending import LocalFile, open_file
-from cli.targets import DEFAULT_PROJECT, DatasetName, ProjectName, dataset_path
-from cli.terminal import AsJson, say, tell
+from cli.connecting import CommandClient, DatasetName, ProjectName, connect, raise_if_misused
+from cli.following import FAILED, WITH_REJECTS, follow, progress_bar, report
+from cli.terminal import AsJson, explained, printable, say, say_json, say_table, tell
+from feedline import FeedlineError, Job
+from feedline.errors import Json
+from feedline.imports import Preview, PreviewRow
 
+T = TypeVar("T")
 Format = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx"]
 
 _OF_THE_COMMAND = ("files", "project", "dataset", "preview", "as_json")
@@ -36,7 +36,7 @@ def import_files(
             help="Each becomes a job of its own. - is standard input.",
         ),
     ],
-    project: ProjectName = DEFAULT_PROJECT,
+    project: ProjectName = None,
     dataset: DatasetName = None,
     tag: Annotated[list[str] | None, _option("NAME", "Tag every row. Repeats.")] = None,
     preview: Annotated[
@@ -79,50 +79,93 @@ def import_files(
         raise typer.BadParameter("give --preview or --dry-run, not both")
     options = {name: value for name, value in context.params.items() if name not in _OF_THE_COMMAND}
     with connect() as client:
-        if preview or dry_run:  # a look makes nothing but the project that needs no naming
-            default = dataset_path(client, project, None, create=project == DEFAULT_PROJECT)
-        if preview:
-            send = partial(show_preview, client, default.rpartition("/datasets/")[0])
-        else:
-            path = dataset_path(client, project, dataset, create=not dry_run)
-            send = partial(_import, client, path)
-        statuses = _each(files, partial(send, options=options, as_json=as_json))
+        target = client.dataset(dataset, project=project)
+
+        def take(path: Path) -> int:
+            name = "standard input" if str(path) == "-" else printable(path.name)
+            named = options | {"filename": filename or name[:255]}
+            if preview:
+                return _show_preview(name, _send(target.preview, path, name, named), as_json)
+            job = _send(target.import_file, path, name, named)
+            return _show_import(client, name, job, as_json, dry_run)
+
+        statuses = _each(files, take)
     raise typer.Exit(FAILED if FAILED in statuses else max(statuses))
 
 
-def _each(paths: list[Path], send: Callable[[LocalFile], int]) -> list[int]:
+def _each(paths: list[Path], take: Callable[[Path], int]) -> list[int]:
     """A file that is refused does not hold back the ones after it."""
     statuses = []
     for done, path in enumerate(paths, 1):
         try:
-            with open_file(path) as file:
-                statuses.append(send(file))
-        except Refused as refusal:
-            _raise_if_misused(refusal)
-            tell(f"Error: {path}: {with_flags(str(refusal))}")
+            statuses.append(take(path))
+        except BaseException as error:
+            if not (isinstance(error, FeedlineError) and error.status in (400, 409, 413, 415, 422)):
+                if paths[done:]:
+                    tell(f"Not sent: {', '.join(map(str, paths[done:]))}")
+                raise
+            raise_if_misused(error)
+            tell(f"Error: {path}: {explained(error.body)}")
             statuses.append(FAILED)
-        except BaseException:
-            if paths[done:]:
-                tell(f"Not sent: {', '.join(map(str, paths[done:]))}")
-            raise
     return statuses
 
 
-def _import(client: Client, dataset: str, file: LocalFile, options: Json, *, as_json: bool) -> int:
-    job = follow(client, file.send(client, f"{dataset}/imports", options))
+def _send(call: Callable[..., T], path: Path, name: str, options: Json) -> T:
+    with progress_bar() as show:
+
+        def on_progress(sent: int, size: int) -> None:
+            show(f"Sending {name}", sent / size, f"{sent / 1e6:,.0f} MB")
+
+        file = sys.stdin.buffer if str(path) == "-" else path
+        return call(file, on_progress=on_progress, **options)
+
+
+def _show_import(client: CommandClient, name: str, job: Job, as_json: bool, dry_run: bool) -> int:
+    follow(client, job)
     if not as_json:
-        if "mapping" in (job["result"] or {}):
-            say_layout(file.name, job["result"])
-        else:
-            say(file.name)
-    status = report(client, job, as_json=as_json)
-    if options["dry_run"] and status != FAILED:
+        say(_layout(name, job.result) if "mapping" in (job.result or {}) else name)
+    status = report(job, as_json=as_json)
+    if dry_run and status != FAILED:
         tell("This was a dry run: nothing was written.")
     return status
 
 
-def _raise_if_misused(refusal: Refused) -> None:
-    if refusal.body["error"] == "invalid_request" and refusal.body["details"]:
-        problem = refusal.body["details"][0]
-        message = problem["message"].removeprefix("Value error, ")
-        raise typer.BadParameter(message, param_hint=flag(problem["field"].partition(".")[0]))
+def _show_preview(name: str, preview: Preview, as_json: bool) -> int:
+    if as_json:
+        say_json(preview.json)
+    elif preview.error:
+        say_table(["line", *preview.columns], ([row.line, *row.cells] for row in preview.raw_rows))
+    else:
+        say(_layout(name, preview.json))
+        _say_rows(preview.rows)
+    if preview.error:
+        tell(f"Error: {name}: {explained(preview.error.body)}")
+        return FAILED
+    return WITH_REJECTS if any(row.error for row in preview.rows) else 0
+
+
+def _say_rows(rows: list[PreviewRow]) -> None:
+    pairs = [row.json | {"tags": ", ".join(row.tags)} for row in rows if not row.error]
+    names = ("line", "anchor", "positive", "negative", "tags")
+    if filled := [name for name in names if any(pair[name] for pair in pairs)]:
+        say_table(filled, ([pair[name] for name in filled] for pair in pairs))
+    for row in rows:
+        if row.error:
+            say(f"Rejected, line {row.line}: {explained(row.json)} ({row.error})")
+
+
+def _layout(name: str, layout: Json) -> str:
+    """How a file was read, so that a column taken for the wrong one, or left out, is seen."""
+    how = [layout["format"], layout["compression"]]
+    how.append(layout["delimiter"] not in (None, ",", "\t") and f"split at {layout['delimiter']}")
+    how.append(layout["sheet"] and f"sheet {layout['sheet']}")
+    how.append((layout["header_line"] or 1) > 1 and f"header on line {layout['header_line']}")
+    roles = (layout["mapping"] or {}) | {"ignored": layout["ignored_columns"]}
+    columns = [f"{role}: {_some(names)}" for role, names in roles.items() if names]
+    return f"{name} ({', '.join(filter(None, how))}) {'; '.join(columns)}".rstrip()
+
+
+def _some(names: str | list[str]) -> str:
+    if isinstance(names, str):
+        return names
+    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")

@@ -1,17 +1,15 @@
 """`feedline jobs`."""
 
 import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from cli.client import Client, Json, connect
-from cli.following import counts_of, follow, report, stage_of
+from cli.connecting import CommandClient, connect
+from cli.following import counts_of, follow, report, say_reject, stage_of
 from cli.terminal import AsJson, say_json, say_table, tell
-
-JOBS = "/api/v1/jobs"
-
-Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+from feedline import Job
+from feedline.jobs import JobFilter, Status
 
 
 def jobs(
@@ -21,7 +19,9 @@ def jobs(
     ] = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="Stop it at its next step.")] = False,
     retry: Annotated[bool, typer.Option("--retry", help="Resume it, and follow it.")] = False,
-    rejects: Annotated[bool, typer.Option("--rejects", help="Print its rejects as CSV.")] = False,
+    rejects: Annotated[
+        bool, typer.Option("--rejects", help="Print its rejects; in a file or a pipe, as CSV.")
+    ] = False,
     project: Annotated[str | None, typer.Option(help="List only this project's.")] = None,
     kind: Annotated[str | None, typer.Option(help="List only this kind.")] = None,
     status: Annotated[Status | None, typer.Option(help="List only those in this state.")] = None,
@@ -33,38 +33,44 @@ def jobs(
         raise typer.BadParameter("give a job's ID and one of --cancel, --retry and --rejects")
     with connect() as client:
         if job_id is None:
-            filters = {"project": project, "kind": kind, "status": status}
+            filters = JobFilter(project=project, kind=kind, status=status, limit=limit)
             ended = _watch_unfinished(client, filters) if watch else []
-            _list(ended or list(client.pages(JOBS, limit, **filters)), as_json)
+            _list(ended or list(client.jobs(**filters)), as_json)
         elif rejects:
-            client.download(f"{JOBS}/{job_id}/rejects", sys.stdout.buffer, format="csv")
+            _print_rejects(client.job(job_id))
         else:
-            action = "cancel" if cancel else "retry" if retry else None
-            path = f"{JOBS}/{job_id}"
-            job = client.post(f"{path}/{action}") if action else client.get(path)
-            job = follow(client, job) if watch or action else job
-            exit_status = report(client, job, as_json=as_json)
+            job = client.job(job_id)
+            job = job.cancel() if cancel else job.retry() if retry else job
+            job = follow(client, job) if watch or cancel or retry else job
+            exit_status = report(job, as_json=as_json)
             raise typer.Exit(exit_status if (watch or retry) and not cancel else 0)
 
 
-def _watch_unfinished(client: Client, filters: dict[str, str | None]) -> list[Json]:
-    unfinished = {
-        job["id"]: job
-        for status in ("queued", "running")
-        for job in client.pages(JOBS, None, **filters | {"status": status})
-    }
+def _watch_unfinished(client: CommandClient, filters: JobFilter) -> list[Job]:
+    queued = client.jobs(**filters | {"status": "queued", "limit": None})
+    running = client.jobs(**filters | {"status": "running", "limit": None})
+    unfinished = {job.id: job for job in [*queued, *running]}
     return [follow(client, unfinished[job_id]) for job_id in sorted(unfinished)][::-1]
 
 
-def _list(found: list[Json], as_json: bool) -> None:
+def _print_rejects(job: Job) -> None:
+    """The CSV holds users' text as it is, which a terminal would obey."""
+    if sys.stdout.isatty():
+        for reject in job.rejects():
+            say_reject(reject)
+    else:
+        job.export_rejects(sys.stdout.buffer)
+
+
+def _list(found: list[Job], as_json: bool) -> None:
     if as_json:
-        say_json(found)
+        say_json([job.json for job in found])
     elif not found:
         tell("There are no such jobs. `feedline import FILE` starts one.")
     else:
         say_table(("id", "kind", "status", "done", "created", "counts"), map(_row, found))
 
 
-def _row(job: Json) -> tuple[object, ...]:
-    done, created = f"{job['progress']['fraction']:.0%}", job["created_at"][:19] + "Z"
-    return job["id"], job["kind"], stage_of(job), done, created, counts_of(job)
+def _row(job: Job) -> tuple[object, ...]:
+    done, created = f"{job.progress.fraction:.0%}", f"{job.created_at:%Y-%m-%dT%H:%M:%SZ}"
+    return job.id, job.kind, stage_of(job), done, created, counts_of(job)

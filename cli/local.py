@@ -1,22 +1,15 @@
-"""The local install: its key, and finding or starting its server."""
+"""The local install: its key, the address of its server, and loading that server's code."""
 
 import fcntl
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from app.core.home import home_folder
-from cli.loading import lasting_imports
 from cli.terminal import CommandFailed
 
 OWNER, PROJECT = "me", "default"
-
-
-class LocalServer(NamedTuple):
-    url: str
-    key: str
-    is_private: bool
 
 
 def key_file() -> Path:
@@ -24,21 +17,9 @@ def key_file() -> Path:
 
 
 @contextmanager
-def local_server() -> Iterator[LocalServer]:
-    """The one that `feedline serve` runs, or else a private one for the length of the block."""
-    if url := _advertised():
-        yield LocalServer(url, key_file().read_text().strip(), is_private=False)
-        return
-    with lasting_imports():
-        from cli.server import private_server
-    with private_server() as url:
-        yield LocalServer(url, key_file().read_text().strip(), is_private=True)
-
-
-@contextmanager
 def advertise(url: str) -> Iterator[None]:
     """The address counts only while it is locked, so a crash never sends the key to a stale one."""
-    if other := _advertised():
+    if other := advertised_url():
         raise CommandFailed(
             f"`feedline serve` is running on this data folder already, at {other}. "
             "Use that one, or set FEEDLINE_HOME to another folder."
@@ -49,7 +30,8 @@ def advertise(url: str) -> Iterator[None]:
         yield
 
 
-def _advertised() -> str | None:
+def advertised_url() -> str | None:
+    """Where `feedline serve` runs on this data folder, if it does."""
     try:
         with _address_file().open() as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -58,6 +40,20 @@ def _advertised() -> str | None:
     except OSError:
         pass
     return None
+
+
+@contextmanager
+def lasting_imports() -> Iterator[None]:
+    """For importing the server, which is most of the time that a start takes.
+
+    What is imported lives for good, so the collector need not walk it, now or in any child.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _address_file() -> Path:

@@ -2,12 +2,16 @@
 
 import io
 import sys
+from collections import Counter
 from contextlib import suppress
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from cli import annotate, audit, export, imports, jobs, keys, pairs, promote, roles
-from cli.terminal import CommandFailed, tell
+from cli.terminal import CommandFailed, explained, tell
+from feedline import FeedlineError
 
 feedline = typer.Typer(
     help="Take in training pairs, search reviews and annotations.",
@@ -48,13 +52,44 @@ def _options(
     pass
 
 
+class _StrictCommand(TyperCommand):
+    """Refuses what the parser would let pass: it keeps only the last value of a repeated option."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            hint = option.opts[0]
+            if times > 1 and not option.multiple:
+                raise typer.BadParameter("give this option only once", ctx, param_hint=hint)
+            if option.param_type_name == "option" and not _is_text(values[option.name]):
+                told = "it is not UTF-8 text. Check the encoding of your terminal or script."
+                raise typer.BadParameter(told, ctx, param_hint=hint)
+        return super().parse_args(ctx, args)
+
+
+def _is_text(value: object) -> bool:
+    """Python gives the bytes of an argument that it cannot decode as halves of surrogate pairs."""
+    text = "".join(value) if isinstance(value, list) else str(value)
+    return not any("\ud800" <= character <= "\udfff" for character in text)
+
+
+def _make_strict(group: typer.Typer) -> None:
+    for command in group.registered_commands:
+        command.cls = _StrictCommand
+    for inner in group.registered_groups:
+        _make_strict(inner.typer_instance or typer.Typer())
+
+
+_make_strict(feedline)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding may lack a text's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         feedline(prog_name="feedline")
-    except (CommandFailed, OSError) as failure:
-        tell(f"Error: {failure}")
+    except (CommandFailed, FeedlineError, OSError) as failure:
+        tell(f"Error: {explained(failure.body) if isinstance(failure, FeedlineError) else failure}")
         with suppress(OSError):  # else Python tries a full disk again, and exits with 120
             sys.stdout.close()
         sys.exit(1)

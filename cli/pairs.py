@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from cli.client import Json, connect
-from cli.targets import DEFAULT_PROJECT, DatasetName, ProjectName, dataset_path, tag_ids
+from cli.connecting import DatasetName, ProjectName, connect
 from cli.terminal import AsJson, say_json, say_table, tell
+from feedline.pairs import Pair, PairFilter
 
 
 class Origin(StrEnum):
@@ -18,7 +18,7 @@ class Origin(StrEnum):
 
 
 def pairs(
-    project: ProjectName = DEFAULT_PROJECT,
+    project: ProjectName = None,
     dataset: DatasetName = None,
     search: Annotated[
         str | None, typer.Option("--search", "-q", help="A literal part of any text, in any case.")
@@ -31,14 +31,13 @@ def pairs(
     as_json: AsJson = False,
 ) -> None:
     """List a dataset's pairs, oldest first."""
-    filters = {"q": search, "origin": origin, "import_id": import_id, "event_id": event_id}
+    filters = PairFilter(q=search, tag=tag, origin=origin, import_id=import_id, event_id=event_id)
     with connect() as client:
-        path = dataset_path(client, project, dataset)
-        filters["tag_id"] = tag_ids(client, path, [tag])[0] if tag is not None else None
-        found = list(client.pages(f"{path}/examples", limit + 1, **filters))
-        names = {} if as_json else {t["id"]: t["name"] for t in client.get(f"{path}/tags")["data"]}
+        source = client.dataset(dataset, project=project)
+        found = list(source.pairs(limit=limit + 1, **filters))
+        names = {} if as_json else {tag.id: tag.name for tag in source.tags()}
     if as_json:
-        say_json(found[:limit])
+        say_json([pair.json for pair in found[:limit]])
     elif not found:
         empty = "The dataset has no pairs. `feedline import FILE` adds some."
         tell("No pairs match." if any(filters.values()) else empty)
@@ -49,9 +48,8 @@ def pairs(
         tell(f"These are the first {limit:,}. For more, raise --limit.")
 
 
-def _row(pair: Json, names: dict[int, str]) -> list[object]:
-    tags = [names.get(tag_id, str(tag_id)) for tag_id in pair["tag_ids"]]
-    if pair["origin"] == Origin.SEARCH_FEEDBACK:  # the origin says it already
+def _row(pair: Pair, names: dict[int, str]) -> list[object]:
+    tags = [names.get(tag_id, str(tag_id)) for tag_id in pair.tag_ids]
+    if pair.origin == Origin.SEARCH_FEEDBACK:  # the origin says it already
         tags = [name for name in tags if name.casefold() != "retrieval_feedback"]
-    cells = [pair[name] for name in ("id", "anchor", "positive", "negative", "origin_label")]
-    return [*cells, ", ".join(tags)]
+    return [pair.id, pair.anchor, pair.positive, pair.negative, pair.origin_label, ", ".join(tags)]

@@ -2,19 +2,19 @@
 
 import typer
 
-from cli.batches import BatchFile, BatchSender
-from cli.client import connect
-from cli.targets import DEFAULT_PROJECT, DatasetName, ProjectName, dataset_path
+from cli.batches import BatchFile, send_batch
+from cli.connecting import DatasetName, ProjectName, connect
 from cli.terminal import AsJson
 
 
 def promote(
     file: BatchFile,
-    project: ProjectName = DEFAULT_PROJECT,
+    project: ProjectName = None,
     dataset: DatasetName = None,
     as_json: AsJson = False,
 ) -> None:
     """Turn reviewed searches into pairs, from a file or a pipe."""
     with connect() as client:
-        path = f"{dataset_path(client, project, dataset, create=True)}/promotions"
-        raise typer.Exit(BatchSender(client, path, as_json, in_order=True).send(file))
+        target = client.dataset(dataset, project=project)
+        target.create()  # a wrong name is told before any of a pipe is read
+        raise typer.Exit(send_batch(client, target.promote_batch, file, as_json, in_order=True))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cli.loading import lasting_imports
+from cli.local import lasting_imports
 from cli.terminal import say
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]

@@ -1,4 +1,4 @@
-"""Starting Feedline's processes: the API, the workers, or both."""
+"""Starting Feedline's processes: the API under gunicorn, the workers, or both."""
 
 import os
 import socket
@@ -8,6 +8,10 @@ from functools import partial
 
 import psutil
 import structlog
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+from gunicorn.config import Config
+from gunicorn.glogging import Logger
 from sqlalchemy.exc import DBAPIError
 
 from app.accounts.service import find_caller
@@ -18,13 +22,12 @@ from app.db.engine import Database, process_name
 from app.jobs.claims import expired_workers
 from app.jobs.models import Queue
 from app.web import create_app
-from cli.http_server import HttpServer, listen, url_of
 from cli.install import load_settings, open_database, require_own_storage, set_up_local_owner
 from cli.local import advertise, key_file
-from cli.supervisor import Role, fork, supervise
-from cli.terminal import say
+from cli.terminal import CommandFailed, say
 from tasks.registry import load_handlers
 from workers.cleanup import keep_clean
+from workers.supervisor import Role, fork, supervise
 from workers.worker import run_worker
 
 log = structlog.get_logger()
@@ -32,16 +35,16 @@ log = structlog.get_logger()
 
 def serve(host: str, port: int) -> None:
     settings = _prepare(migrate=True, local_owner=True)
-    with listen(host, port) as listener, advertise(url_of(listener)):
+    with _listen(host, port) as listener, advertise(_url_of(listener)):
         roles = _api(settings, listener) | _workers(settings, Queue)
-        _greet(url_of(listener), settings)
+        _greet(_url_of(listener), settings)
         supervise(roles, _patrol(settings))
 
 
 def api(host: str, port: int) -> None:
     settings = _prepare()
-    with listen(host, port) as listener:
-        log.info("listening", url=url_of(listener))
+    with _listen(host, port) as listener:
+        log.info("listening", url=_url_of(listener))
         supervise(_api(settings, listener))
 
 
@@ -64,11 +67,11 @@ def private_server() -> Iterator[str]:
         os.setsid()  # Ctrl-C is for the command, which then stops this in good order
         supervise(roles, _patrol(settings))
 
-    with listen("127.0.0.1", 0) as listener:
+    with _listen("127.0.0.1", 0) as listener:
         roles = _api(settings, listener) | _workers(settings, Queue)
         server = fork(run)
         try:
-            yield url_of(listener)
+            yield _url_of(listener)
         finally:
             server.terminate()
             server.join()
@@ -85,7 +88,7 @@ def _prepare(*, migrate: bool = False, local_owner: bool = False, quiet: bool = 
 
 
 def _api(settings: Settings, listener: socket.socket) -> dict[str, Role]:
-    return {"api": HttpServer(create_app(settings), settings, listener).run}
+    return {"api": _HttpServer(create_app(settings), settings, listener).run}
 
 
 def _workers(settings: Settings, queues: Iterable[Queue]) -> dict[str, Role]:
@@ -131,3 +134,56 @@ def _greet(url: str, settings: Settings) -> None:
         "",
     ):
         say(line)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Bound before any fork: a taken port is told at once, and a restart refuses no client."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise CommandFailed(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Change --port or --host."
+        ) from None
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class _SharedLog(Logger):  # type: ignore[misc]
+    """Gunicorn quotes requests that it cannot parse, so its lines too must lose their secrets."""
+
+    def setup(self, cfg: Config) -> None:
+        super().setup(cfg)
+        self.error_log.handlers.clear()
+        self.error_log.propagate = True
+
+
+class _HttpServer(BaseApplication):  # type: ignore[misc]
+    def __init__(self, app: Flask, settings: Settings, listener: socket.socket) -> None:
+        self._app = app
+        self._options = {
+            "bind": f"fd://{listener.fileno()}",
+            "worker_class": "gthread",
+            "workers": settings.api_processes,
+            "threads": settings.api_threads,
+            "graceful_timeout": 35,  # longer than a client can wait for a job
+            "keepalive": 75,  # longer than a load balancer keeps an idle connection
+            # It touches a file there on every turn of its loop, and on a disk that waits for syncs.
+            "worker_tmp_dir": "/dev/shm" if os.access("/dev/shm", os.W_OK) else None,
+            "limit_request_line": 8190,
+            "loglevel": "warning",
+            "logger_class": _SharedLog,
+            "control_socket_disable": True,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self._app

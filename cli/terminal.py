@@ -2,12 +2,16 @@
 
 import json
 import re
+import shlex
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
+
+from cli.flags import with_flags
+from feedline.errors import Fix, explain
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -21,6 +25,26 @@ class CommandFailed(Exception):
 
 def printable(value: object) -> str:
     return _COMMANDS.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def explained(error: Mapping[str, Any]) -> str:
+    """The message of an error or a reject, with its fixes as flags."""
+    return explain(error, _as_flags) if error.get("fixes") else with_flags(error["message"])
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def _as_flags(fix: Fix) -> str:
+    words = []
+    for name, value in fix.options.items():
+        for one in value if isinstance(value, list) else [value]:
+            if isinstance(one, bool):
+                words.append(flag(name if one else f"no_{name}"))
+            else:
+                words += [flag(name), str(one)]
+    return shlex.join(words)
 
 
 def counted(count: int, what: str) -> str:

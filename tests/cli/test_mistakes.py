@@ -13,7 +13,7 @@ pytestmark = pytest.mark.parametrize("database", ["sqlite"])
     [
         ("pairs -q a\udce7\udce3o", "not UTF-8"),
         ("import - --dataset a\udce7\udce3o", "not UTF-8"),
-        ("import - --project Help", "a-z, 0-9"),
+        ("import - --project Help", "--project: Use up to 64 lower-case"),
         ("jobs --status done", "succeeded"),
         ("export train.jsonl.gz --profile pairs", "no .gz file"),
         ("export eval.jsonl --profile pairs --split eval", "--eval-fraction"),

@@ -26,4 +26,4 @@ def test_a_log_gets_progress_only_from_work_that_takes_a_while(monkeypatch, caps
     ],
 )
 def test_counts_read_as_english(status, counts, told):
-    assert following.counts_of({"status": status, "counts": counts}) == told
+    assert following.counts_of(SimpleNamespace(status=status, counts=counts)) == told

@@ -1,0 +1,132 @@
+"""Retrieval events, their reviews, and promotion."""
+
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal, TypedDict, Unpack
+
+from .batches import Batch, queue_batch
+from .encoding import segment
+from .errors import Json
+from .jobs import Job, queue_job
+from .projects import DatasetAddress
+from .results import Result
+from .sender import Route, Stage
+
+State = Literal["unreviewed", "reviewed", "promoted"]
+
+
+class SearchFields(TypedDict, total=False):
+    model: str | None
+    metadata: Mapping[str, Any] | None
+    trace_id: str | None
+    span_id: str | None
+
+
+class EventFilter(TypedDict, total=False):
+    state: State | None
+    limit: int | None
+
+
+class SearchResult(Result):
+    rank: int
+    text: str
+    metadata: Json | None
+
+
+class Judgment(Result):
+    rank: int
+    relevant: bool
+
+
+class Review(Result):
+    judgments: list[Judgment]
+    missing_positives: list[str]
+
+
+class RetrievalEvent(Result):
+    event_id: str
+    query: str
+    results: list[SearchResult]
+    model: str | None
+    metadata: Json | None
+    trace_id: str | None
+    span_id: str | None
+    state: State
+    review: Review | None
+    review_revision: int
+    created_at: datetime
+
+
+class SearchCalls(DatasetAddress):
+    def record_search(
+        self,
+        query: str,
+        results: Sequence[str | Mapping[str, Any]],
+        *,
+        event_id: str | None = None,
+        **fields: Unpack[SearchFields],
+    ) -> str:
+        """Record a search in the background, and give its `event_id`.
+
+        A result is a text, or a mapping with `text`. Its `rank` is its place, unless it has one.
+        """
+        event_id = uuid.uuid4().hex if event_id is None else event_id
+        event = {"event_id": event_id, "query": query, "results": results, **fields}
+        self._sender.put(self._events_route, event, _with_ranks)
+        return event_id
+
+    def record_searches(self, batch: Batch, *, idempotency_key: str | None = None) -> Job:
+        """Record retrieval events as one job."""
+        return queue_batch(self.connection, self._events_route.path(), batch, idempotency_key)
+
+    def events(self, **filters: Unpack[EventFilter]) -> Iterator[RetrievalEvent]:
+        """Oldest first."""
+        path = f"{self.path()}/retrieval-events"
+        return map(RetrievalEvent, self.connection.pages(path, filters))
+
+    def event(self, event_id: str) -> RetrievalEvent:
+        return RetrievalEvent(self.connection.get(self._event_path(event_id)))
+
+    def delete_event(self, event_id: str) -> None:
+        """Its pairs stay."""
+        self.connection.send("DELETE", self._event_path(event_id))
+
+    def review(self, event_id: str, relevant: Mapping[int, bool], **fields: Any) -> RetrievalEvent:
+        """Say for each judged rank whether it is relevant, as in `{1: False, 2: True}`.
+
+        `fields` are `missing_positives` and `expected_revision`.
+        """
+        judgments = [{"rank": rank, "relevant": verdict} for rank, verdict in relevant.items()]
+        path = f"{self._event_path(event_id)}/review"
+        return RetrievalEvent(self.connection.send("PUT", path, {"judgments": judgments, **fields}))
+
+    def promote(self, event_id: str) -> Job:
+        """Turn the event's review into pairs."""
+        return queue_job(self.connection, f"{self._event_path(event_id)}/promote")
+
+    def promote_batch(self, batch: Batch, *, idempotency_key: str | None = None) -> Job:
+        """Promote events as one job. An item may carry its event and its review."""
+        path = f"{self.path(create=True)}/promotions"
+        return queue_batch(self.connection, path, batch, idempotency_key)
+
+    @cached_property
+    def _events_route(self) -> Route:
+        def path() -> str:
+            return f"{self.path(create=True)}/retrieval-events"
+
+        return Route(f"search in {self!r}", Stage.SEARCHES, path)
+
+    def _event_path(self, event_id: str) -> str:
+        return f"{self.path()}/retrieval-events/{segment(event_id)}"
+
+
+def _with_ranks(event: Json) -> Json:
+    if isinstance(event["results"], str):
+        raise TypeError("The results are a list of texts, not one text")
+    results = [
+        {"rank": rank, **({"text": result} if isinstance(result, str) else result)}
+        for rank, result in enumerate(event["results"], 1)
+    ]
+    return event | {"results": results}
