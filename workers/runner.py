@@ -30,7 +30,9 @@ Transition = Callable[[Session, Job, datetime], None]
 class Runner:
     def __init__(self, runtime: Runtime, queue: Queue, stopping: Callable[[], bool]) -> None:
         self.runtime, self.stopping = runtime, stopping
-        self.claimer = claims.Claimer(runtime.db, queue, list(HANDLERS))
+        settings = runtime.settings
+        self.slots = settings.bulk_slots if queue == Queue.BULK else settings.feedback_slots
+        self.claimer = claims.Claimer(runtime.db, queue, list(HANDLERS), self.slots)
 
     def drain(self) -> None:
         while not self.stopping():

@@ -34,7 +34,6 @@ def run_worker(settings: Settings, queue: Queue) -> None:
     load_handlers()
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     runtime, celery = Runtime(settings), celery_app(settings)
-    slots = settings.bulk_slots if queue == Queue.BULK else settings.feedback_slots
     # Shared before the fork, because Celery tells its children nothing of a shutdown.
     stopping = multiprocessing.RawValue(ctypes.c_bool)
     runner = Runner(runtime, queue, lambda: bool(stopping.value))
@@ -43,7 +42,7 @@ def run_worker(settings: Settings, queue: Queue) -> None:
         queue,
         runner.claimer,
         Publisher(celery),
-        lambda: slots - len(state.reserved_requests),
+        lambda: runner.slots - len(state.reserved_requests),
     )
 
     def wake() -> None:
@@ -68,7 +67,7 @@ def run_worker(settings: Settings, queue: Queue) -> None:
         hostname=f"{queue}@feedline",
         queues=[queue.value],
         pool="prefork",
-        concurrency=slots,
+        concurrency=runner.slots,
         quiet=True,
         redirect_stdouts=False,
         without_gossip=True,

@@ -5,6 +5,7 @@ from functools import cached_property
 from app.core.settings import Settings
 from app.core.storage import Storage
 from app.db.engine import Database
+from app.db.scratch import keep_scratch_in
 
 
 class Runtime:
@@ -12,6 +13,7 @@ class Runtime:
         self.settings = settings
         self.limits = settings.limits
         self.db = Database(settings)
+        keep_scratch_in(settings.home)
 
     @cached_property
     def storage(self) -> Storage:

@@ -38,8 +38,9 @@ class Settings(_FromEnvironment):
 
     api_processes: PositiveInt = 2
     api_threads: int = Field(32, ge=4)
+    client_idle_seconds: PositiveFloat = 45
     bulk_slots: PositiveInt = 2
-    feedback_slots: PositiveInt = 2
+    feedback_slots: PositiveInt = 3
     lease_seconds: PositiveFloat = 15
     stall_seconds: PositiveFloat = 300
     keep_days: float = Field(7, ge=7, le=36_500)

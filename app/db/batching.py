@@ -12,11 +12,11 @@ from app.db.dialect import bytes_in
 BATCH_BYTES = 16 * MIB
 
 
-def split_by_size(sizes: Sequence[int]) -> Iterator[slice]:
-    """Runs that cover all of these, in order. Only a run of one may be past the bound."""
+def split_by_size(sizes: Sequence[int], most: int | None = None) -> Iterator[slice]:
+    """Slices that cover these sizes, in order. Only a slice of one may be past `most` bytes."""
     start = total = 0
     for place, size in enumerate(sizes):
-        if place > start and total + size > BATCH_BYTES:
+        if place > start and total + size > (most or BATCH_BYTES):
             yield slice(start, place)
             start, total = place, 0
         total += size
@@ -26,6 +26,6 @@ def split_by_size(sizes: Sequence[int]) -> Iterator[slice]:
 def rows_per_batch(
     session: Session, rows: Select[*tuple[Any, ...]], texts: Sequence[QueryableAttribute[Any]]
 ) -> int:
-    """Even if all were as large as the largest."""
+    """How many of these rows fit in a batch, even if all were as large as the largest."""
     largest = session.scalar(rows.with_only_columns(func.max(bytes_in(session, *texts))))
     return max(BATCH_BYTES // (largest or 1), 1)

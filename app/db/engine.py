@@ -5,7 +5,8 @@ import os
 import secrets
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -24,13 +25,13 @@ _TIMEOUTS = {
 }
 
 # Host names may be alike, or differ only past the cut. Forked children share this.
-_FAMILY = secrets.token_hex(4)
+PROCESS_FAMILY = secrets.token_hex(4)
 
 
 def process_name(pid: int | None = None) -> str:
     """Names a process in job rows and to PostgreSQL, which keeps 63 ASCII characters of it."""
     host = socket.gethostname().encode("ascii", "replace").decode()
-    return f"feedline:{pid or os.getpid()}@{host[:36]}/{_FAMILY}"
+    return f"feedline:{pid or os.getpid()}@{host[:36]}/{PROCESS_FAMILY}"
 
 
 class Database:
@@ -40,6 +41,8 @@ class Database:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         file = settings.home / "feedline.db"
         self._lock_file = None if settings.database_url else file.with_suffix(".lock")
+        if self._lock_file:
+            _make_private(file)
         self._idle_ms = int(settings.lease_seconds * 4000)
         self.engine = create_engine(
             settings.database_url or URL.create("sqlite", database=str(file)),
@@ -103,3 +106,14 @@ class Database:
         idle = f"idle_in_transaction_session_timeout = {self._idle_ms}"
         connection.execute(";".join(f"SET {one}" for one in (idle, *dialect.POSTGRESQL_SETTINGS)))
         return connection
+
+
+def _make_private(file: Path) -> None:
+    """The data folder may be open to others. SQLite gives its log the mode of the database."""
+    # Only a new file is opened here: closing one drops every lock that this process has on it.
+    with suppress(FileExistsError):
+        file.touch(0o600, exist_ok=False)
+    for path in file.parent.glob(f"{file.name}*"):
+        with suppress(FileNotFoundError):
+            if (mode := path.stat().st_mode) & 0o007:
+                path.chmod(mode & 0o700)

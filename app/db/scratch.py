@@ -3,6 +3,14 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
+
+
+def keep_scratch_in(folder: Path) -> None:
+    """For all of this process's SQLite connections. The system's folder is often memory."""
+    with closing(sqlite3.connect(":memory:")) as connection:
+        quoted = str(folder).replace("'", "''")
+        connection.execute(f"PRAGMA temp_store_directory = '{quoted}'")
 
 
 @contextmanager

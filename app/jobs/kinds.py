@@ -61,6 +61,8 @@ class Kind(Generic[P]):
     # Above 1, jobs are small: that many share a transaction, and each has one step.
     group_size: int = 1
     retry: RetryPolicy = RetryPolicy()
+    # Where a batch runs that is too large to ride in its job's row, if not in `queue`.
+    queue_if_large: Queue | None = None
     # How long an ended job is kept. One that was sent as a file stays, as the record of that file.
     retention: Keep | timedelta = Keep.FOREVER
     # If false, the job is the install's: it is in no owner's list, and counts toward no limit.
@@ -110,3 +112,4 @@ class JobPlan:
     project_slug: str | None
     dataset_id: int | None
     input_key: str | None
+    input_bytes: int | None = None  # of that file

@@ -77,6 +77,7 @@ class Job(Base):
     queue: Mapped[str]
     params: Mapped[Json]
     input_key: Mapped[str | None] = file_column("inputs", "batches")
+    input_bytes: Mapped[int | None]  # of the file as it was sent, or else of `params`
 
     status: Mapped[str] = mapped_column(server_default=Status.QUEUED)
     attempts: Mapped[int] = mapped_column(server_default="0")
@@ -93,6 +94,7 @@ class Job(Base):
     fraction: Mapped[float] = mapped_column(server_default="0")
     counts: Mapped[Json]
     reject_count: Mapped[int] = mapped_column(server_default="0")
+    reject_bytes: Mapped[int] = mapped_column(server_default="0")
     result: Mapped[Json | None]
     error: Mapped[Json | None]
     error_status: Mapped[int | None]

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
+import orjson
 from sqlalchemy import insert
 from sqlalchemy.orm import Session
 
@@ -52,6 +53,7 @@ def submit(
     assert plan.kind.visible == (caller is not None)
     values = vars(plan) | {
         "kind": plan.kind.name,
+        "input_bytes": plan.input_bytes or len(orjson.dumps(plan.params)),
         "frequent": plan.kind.frequent,
         "counts": dict.fromkeys(plan.counts, 0),
         "owner_id": caller.owner_id if caller else NO_OWNER,

@@ -8,7 +8,7 @@ import pytest
 from app.accounts.service import Caller
 from app.core.schemas import Input
 from app.db.migrations.schema import migrate
-from app.jobs import claims, service
+from app.jobs import claims, service, worker_registry
 from app.jobs.batches import read_chunks
 from app.jobs.kinds import Kind, NoParams
 from app.jobs.models import Job, Queue
@@ -18,6 +18,7 @@ from app.jobs.run import Interrupted, JobRun
 CALLER = Caller(1, "write", 1, "me")
 EXPIRED = -1.0
 WORK = Kind("work", Queue.BULK, NoParams, counts=["rows"])
+BATCH = Kind("batch", Queue.FEEDBACK, NoParams)
 SMALL = Kind("small", Queue.FEEDBACK, NoParams, group_size=500)
 
 
@@ -28,14 +29,14 @@ def runtime(new_stack):
     return runtime
 
 
-def queue(runtime, dataset_id=None, kind=WORK, owner_id=1):
+def queue(runtime, kind=WORK, owner_id=1, **plan):
     with runtime.db.write() as session:
-        plan = replace(kind.plan(NoParams()), dataset_id=dataset_id)
+        plan = replace(kind.plan(NoParams()), **plan)
         return submit(session, plan, CALLER._replace(owner_id=owner_id)).id
 
 
 def claimer(runtime, kind=WORK):
-    return claims.Claimer(runtime.db, kind.queue, [kind.name])
+    return claims.Claimer(runtime.db, kind.queue, [kind.name], slots=3)
 
 
 def claim(runtime, lease=60.0):
@@ -70,7 +71,7 @@ def test_a_step_that_raises_records_nothing(runtime):
 
 
 def test_racing_workers_run_only_the_oldest_bulk_job_of_each_dataset(runtime):
-    ids = [queue(runtime, dataset_id) for dataset_id in (1, 1, 2, 1, 2)]
+    ids = [queue(runtime, dataset_id=dataset_id) for dataset_id in (1, 1, 2, 1, 2)]
 
     def drain(_):
         return [job.id for _ in range(3) for job in claimer(runtime).claim(60)]
@@ -142,3 +143,26 @@ def test_a_flood_of_small_jobs_holds_up_another_owner_for_one_group(runtime):
     other, worker = queue(runtime, kind=SMALL, owner_id=2), claimer(runtime, SMALL)
     assert len(worker.claim(60)) == 500
     assert [job.id for job in worker.claim(60)] == [other]
+
+
+def test_a_group_ends_early_by_the_size_of_its_jobs(runtime):
+    for _ in range(5):
+        queue(runtime, SMALL, input_bytes=claims.GROUP_BYTES // 2)
+    assert [len(claimer(runtime, SMALL).claim(60)) for _ in range(3)] == [2, 2, 1]
+
+
+def test_large_batches_run_one_for_each_owner_and_leave_a_slot_to_small_ones(runtime):
+    with runtime.db.write() as session:
+        worker_registry.announce(session, Queue.FEEDBACK, 60)
+    large = [queue(runtime, BATCH, owner, input_key="batches/a") for owner in (1, 1, 1, 2, 3)]
+    small = queue(runtime, BATCH)
+
+    def drain(_):
+        return [job.id for _ in range(3) for job in claimer(runtime, BATCH).claim(60)]
+
+    with ThreadPoolExecutor(4) as pool:
+        claimed = [job_id for taken in pool.map(drain, range(4)) for job_id in taken]
+    *files, last = sorted(claimed)
+    assert last == small
+    assert len({stored(runtime, job_id).owner_id for job_id in files}) == len(files) == 2
+    assert set(files) < set(large)

@@ -1,4 +1,4 @@
-"""Owners take turns in a queue, and a job says whether its kind is a frequent one."""
+"""Owners take turns in a queue. A job says its size, and whether its kind is a frequent one."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,10 @@ down_revision = "0001"
 def upgrade() -> None:
     op.add_column(
         "jobs", sa.Column("frequent", sa.Boolean(), server_default=sa.false(), nullable=False)
+    )
+    op.add_column("jobs", sa.Column("input_bytes", sa.BigInteger(), nullable=True))
+    op.add_column(
+        "jobs", sa.Column("reject_bytes", sa.BigInteger(), server_default="0", nullable=False)
     )
     op.execute("UPDATE jobs SET frequent = true WHERE kind = 'annotation'")
     _replace_index("ix_jobs_kind", ["owner_id", "kind", "id"], "NOT frequent")
