@@ -4,12 +4,13 @@ from functools import partial
 
 from flask import Flask, Response
 
+from app.accounts import routes as key_routes
 from app.accounts.access import check_access
 from app.annotations import routes as annotation_routes
 from app.annotations.on_spans import AnnotationsOnSpans
 from app.audits import routes as audit_routes
-from app.console import pages, rendering, sign_in
-from app.console.cookie import signed_in_caller
+from app.console import pages, sign_in
+from app.console.tickets import signed_in_caller
 from app.core.runtime import Runtime
 from app.core.settings import Limits, Settings
 from app.core.storage import Storage
@@ -43,6 +44,8 @@ ROUTERS = (
     version_routes.router,
     span_routes.router,
     annotation_routes.router,
+    key_routes.router,
+    sign_in.router,
     job_routes.router,
     operation_routes.router,
 )
@@ -70,7 +73,7 @@ def create_app(settings: Settings) -> Flask:
     answer_failures(app)
     for router in ROUTERS:
         app.register_blueprint(router.blueprint)
-    for blueprint in (pages.blueprint, rendering.blueprint, sign_in.blueprint):
+    for blueprint in (pages.blueprint, pages.assets, sign_in.blueprint):
         app.register_blueprint(blueprint)
     return app
 

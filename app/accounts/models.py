@@ -24,5 +24,6 @@ class ApiKey(Base):
     digest: Mapped[bytes] = mapped_column(unique=True)
     hint: Mapped[str]  # the key's first characters, to recognise it by
     scope: Mapped[str]
+    name: Mapped[str | None]  # who it annotates and reviews as
     created_at: Mapped[datetime] = mapped_column(default=Now())
     revoked_at: Mapped[datetime | None]

@@ -1,15 +1,18 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from pydantic import ValidationError
 from sqlalchemy import Row, bindparam, func, select, update
 from sqlalchemy.orm import Session
 
 from app.accounts.models import ApiKey, Owner
-from app.core.errors import InvalidRequest, NotFound
+from app.accounts.schemas import KeyIn, KeyOut, NewKey
+from app.core.errors import Forbidden, InvalidRequest, NotFound
 from app.db.dialect import Now, upsert
+from app.http.pagination import PageQuery, fetch_page
 
 SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,63}$"
 SLUG_RULE = "up to 64 lower-case letters, digits, - and _, starting with a letter or digit"
@@ -22,13 +25,22 @@ class Caller(NamedTuple):
     scope: str
     owner_id: int
     owner_slug: str
+    name: str | None = None
+
+    def acting_as(self, identity_id: str | None) -> str | None:
+        """Who a request speaks for: the `identity_id` that it gives, else the key's name."""
+        if identity_id is None:
+            return self.name
+        if self.scope == "review" and identity_id != self.name:
+            raise Forbidden(f'This key acts only as "{self.name}". Leave out identity_id.')
+        return identity_id
 
 
-LIVE_CALLERS = (
-    select(ApiKey.id, ApiKey.scope, Owner.id, Owner.slug)
-    .join_from(ApiKey, Owner)
-    .where(ApiKey.revoked_at.is_(None))
+_CALLERS = select(ApiKey.id, ApiKey.scope, Owner.id, Owner.slug, ApiKey.name).join_from(
+    ApiKey, Owner
 )
+LIVE_CALLERS = _CALLERS.where(ApiKey.revoked_at.is_(None))
+_CALLERS_BY_ID = _CALLERS.where(ApiKey.id.in_(bindparam("ids")))
 _CALLER_BY_DIGEST = LIVE_CALLERS.where(ApiKey.digest == bindparam("digest"))
 
 
@@ -39,11 +51,36 @@ def ensure_owner(session: Session, slug: str) -> Owner:
     return session.scalars(select(Owner).where(Owner.slug == slug)).one()
 
 
-def create_key(session: Session, owner: Owner, scope: str) -> str:
-    """The new key. Only its hash is stored, so this is the one time that it can be seen."""
+def create_key(session: Session, owner: Owner, scope: str, name: str | None = None) -> str:
+    """The new key, for a caller that has the database in place of a key."""
+    try:
+        wanted = KeyIn.model_validate({"scope": scope, "name": name})
+    except ValidationError as error:
+        raise InvalidRequest.from_validation(error) from None
+    return issue_key(session, owner.id, wanted).key
+
+
+def issue_key(session: Session, owner_id: int, wanted: KeyIn) -> NewKey:
+    """Only its hash is stored, so this is the one time that the key can be seen."""
     key = f"fl_{secrets.token_urlsafe(32)}"
-    session.add(ApiKey(owner_id=owner.id, digest=digest_of(key), hint=key[:9], scope=scope))
+    stored = ApiKey(owner_id=owner_id, digest=digest_of(key), hint=key[:9], **wanted.model_dump())
+    session.add(stored)
+    session.flush()
+    return NewKey(key=key, **KeyOut.model_validate(stored).model_dump())
+
+
+def get_key(session: Session, owner_id: int, key_id: int) -> ApiKey:
+    key = session.scalar(select(ApiKey).filter_by(id=key_id, owner_id=owner_id))
+    if key is None:
+        raise NotFound(f"No key has the id {key_id}. Check it in the list of keys.")
     return key
+
+
+def page_of_keys(
+    session: Session, owner_id: int, query: PageQuery
+) -> tuple[Sequence[ApiKey], str | None]:
+    every = select(ApiKey).filter_by(owner_id=owner_id)
+    return fetch_page(session, every, ApiKey.id, query, newest_first=True)
 
 
 def list_keys(session: Session) -> Sequence[Row[ApiKey, str]]:
@@ -63,6 +100,12 @@ def revoke_key(session: Session, id_or_key: str) -> int:
 def find_caller(session: Session, key: str) -> Caller | None:
     found = session.connection().execute(_CALLER_BY_DIGEST, {"digest": digest_of(key)}).first()
     return Caller(*found) if found else None
+
+
+def callers_by_key(session: Session, key_ids: Collection[int]) -> dict[int, Caller]:
+    """Revoked keys too: a job that was accepted still runs as its sender."""
+    found = session.connection().execute(_CALLERS_BY_ID, {"ids": list(key_ids)})
+    return {row[0]: Caller(*row) for row in found}
 
 
 def digest_of(secret: str) -> bytes:

@@ -1,47 +1,20 @@
 """Definitions: the keys that annotations may have, and the values that each takes."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Any
 
 import orjson
-from pydantic import BaseModel
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
+from app.annotations.jobs import RequestParams, may_be_queued
 from app.annotations.models import HAS_VALUE, Annotation, Definition
 from app.annotations.schemas import DefinitionChange, DefinitionIn
 from app.core.errors import Conflict, InvalidRequest, NotFound
-from app.db.dialect import upsert
-from app.db.tables import Json
+from app.db.dialect import among, upsert
 from app.http.pagination import PageQuery, fetch_page
-from app.jobs.batches import BatchParams
-from app.jobs.kinds import Keep, Kind
-from app.jobs.models import Job, Queue, Status, has_status
 from app.traces.values import InvalidValue, Rule, ValueType
-
-
-class RequestParams(BaseModel):
-    """A request to annotate one span, or to remove annotations from it."""
-
-    shared: Json  # the ids that every entry has
-    entries: list[Json]
-    all_reviewers: bool
-
-
-_COUNTS = ("rows", "applied", "pending", "rejected")
-REQUEST_JOB = Kind(
-    "annotation",
-    Queue.FEEDBACK,
-    RequestParams,
-    counts=_COUNTS,
-    group_size=500,
-    retention=Keep.USUAL_DAYS,
-    frequent=True,
-)
-BATCH_JOB = Kind(
-    "annotation_batch", Queue.FEEDBACK, BatchParams, counts=_COUNTS, retention=Keep.USUAL_DAYS
-)
 
 _FIELDS = (Definition.key, Definition.type, Definition.options, Definition.min, Definition.max)
 _HELD = (
@@ -82,6 +55,12 @@ def hold_rules(session: Session, owner_id: int, keys: Collection[str]) -> dict[s
     return {fields[0]: _rule(*fields) for fields in found.all()}
 
 
+def types_of(session: Session, owner_id: int, keys: Collection[str]) -> dict[str, str]:
+    of_owner = select(Definition.key, Definition.type).filter_by(owner_id=owner_id)
+    these = of_owner.where(among(session, Definition.key, list(keys)))
+    return dict(session.connection().execute(these).all())
+
+
 def list_definitions(session: Session, owner_id: int) -> Sequence[Definition]:
     every = select(Definition).filter_by(owner_id=owner_id)
     return session.scalars(every.order_by(Definition.id)).all()
@@ -110,7 +89,8 @@ def create(session: Session, owner_id: int, sent: DefinitionIn) -> tuple[Definit
     definition = get(session, owner_id, sent.key)
     if any(getattr(definition, name) != value for name, value in fields.items()):
         raise DefinitionExists(
-            f'The key "{sent.key}" is already defined in another way. Change it with PUT.'
+            f'The key "{sent.key}" is already defined in another way. '
+            "Edit that definition, or choose another key."
         )
     return definition, created is not None
 
@@ -176,15 +156,3 @@ def _meets(rule: Rule, stored: Any) -> bool:
     except InvalidValue:
         return False
     return True
-
-
-def may_be_queued(
-    session: Session, owner_id: int, matches: Callable[[RequestParams], bool]
-) -> bool:
-    """Whether an unfinished request matches, or a batch, which is not read to find out."""
-    unfinished = has_status(Status.QUEUED) | has_status(Status.RUNNING)
-    ours = (Job.owner_id == owner_id, unfinished)
-    if session.scalar(select(exists().where(*ours, Job.kind == BATCH_JOB.name))):
-        return True
-    requests = session.scalars(select(Job.params).where(*ours, Job.kind == REQUEST_JOB.name))
-    return any(matches(RequestParams(**params)) for params in requests)

@@ -1,29 +1,36 @@
-"""Reading annotations: the list, and reference pairs."""
+"""Finding annotations: the filters, the paged list, and the scan that exports read."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from sqlalchemy import ColumnElement, Select, func, select, tuple_
+import orjson
+from sqlalchemy import ColumnElement, Float, Select, case, func, or_, select, tuple_
 from sqlalchemy.orm import Session
 
-from app.annotations import definitions, slots, tallies
-from app.annotations.models import HAS_VALUE, Annotation, Tally
-from app.annotations.views import AnnotationOut, AnnotationQuery
-from app.db import dialect
+from app.annotations import counts
+from app.annotations.models import HAS_VALUE, Annotation, DailyCount, reviewer_hash
+from app.annotations.schemas import AnnotationFilter, AnnotationOut, AnnotationQuery
 from app.db.engine import Database
 from app.http.pagination import CountedPage
+from app.traces import ids
 from app.traces.instants import to_micros
-from app.traces.models import Span
+from app.traces.values import plain_number
 
-PAIRS_PER_READ = 100
+Conditions = list[ColumnElement[bool]]
+
+ROWS_PER_READ = 200
 
 _ORDER = (Annotation.occurred_at, Annotation.id)
+_NUMBER = case(
+    (func.substr(Annotation.value, 1, 1).in_([*"-0123456789"]), Annotation.value.cast(Float))
+)
 
 
 def list_annotations(
     session: Session, owner_id: int, query: AnnotationQuery
 ) -> CountedPage[AnnotationOut]:
     """Newest first, by `occurred_at`."""
-    filters = _filters(owner_id, query)
+    filters = conditions(owner_id, query)
     page = select(Annotation).where(*filters).order_by(*(column.desc() for column in _ORDER))
     if query.cursor:
         page = page.where(tuple_(*_ORDER) < tuple(map(int, query.cursor.split("-"))))
@@ -36,58 +43,77 @@ def list_annotations(
     )
 
 
-def reference_pairs(db: Database, owner_id: int) -> Iterator[bytes]:
-    """JSON Lines, read in short spells so that a slow download holds no connection."""
-    with db.read() as session:
-        defined = definitions.list_definitions(session, owner_id)
-    for key in (definition.key for definition in defined if definition.type == "correction"):
-        for corrections in _in_spells(db, owner_id, key):
-            yield from _pair_lines(db, corrections)
-
-
-def _in_spells(db: Database, owner_id: int, key: str) -> Iterator[Sequence[Annotation]]:
-    spell = select(Annotation).where(*_filters(owner_id, AnnotationQuery(key=key)))
-    spell, last = spell.order_by(*_ORDER).limit(PAIRS_PER_READ), (-1, 0)
+def scan(db: Database, wanted: Conditions) -> Iterator[Sequence[Annotation]]:
+    """Oldest first, in short reads, so that a slow download holds no connection."""
+    page, last = select(Annotation).where(*wanted).order_by(*_ORDER).limit(ROWS_PER_READ), (-1, 0)
     while True:
         with db.read() as session:
-            found = session.scalars(spell.where(tuple_(*_ORDER) > last)).all()
+            found = session.scalars(page.where(tuple_(*_ORDER) > last)).all()
         if not found:
             return
         yield found
         last = found[-1].occurred_at, found[-1].id
 
 
-def _pair_lines(db: Database, corrections: Sequence[Annotation]) -> Iterator[bytes]:
-    """One by one, since each repeats its span. A span that has not arrived gives none."""
-    span_keys = [slots.span_of(correction.slot) for correction in corrections]
-    wanted = select(Span.key, Span.input, Span.output)
-    with db.read() as session:
-        found = session.execute(wanted.where(dialect.among(session, Span.key, span_keys)))
-        spans = {span.key: span for span in found}
-    for correction, key in zip(corrections, span_keys, strict=True):
-        if span := spans.get(key):
-            fields = f'"input":{span.input},"original":{span.output},"corrected":{correction.value}'
-            yield f"{{{fields}}}\n".encode()
-
-
-def _filters(owner_id: int, query: AnnotationQuery) -> list[ColumnElement[bool]]:
-    filters = [Annotation.owner_id == owner_id, HAS_VALUE]
-    if query.key:
-        filters.append(Annotation.key == query.key)
-    if query.identity_id:
-        filters.append(Annotation.reviewer == slots.reviewer_hash(query.identity_id))
-    if query.pending is not None:
+def conditions(owner_id: int, wanted: AnnotationFilter) -> Conditions:
+    found = [HAS_VALUE, _of_owner(owner_id, wanted)]
+    found += value_conditions(wanted.value, wanted.min, wanted.max)
+    for name in ("key", "source", "span_id"):
+        if given := getattr(wanted, name):
+            found.append(getattr(Annotation, name) == given)
+    if wanted.identity_id:
+        found.append(Annotation.reviewer == reviewer_hash(wanted.identity_id))
+    if wanted.pending is not None:
         awaited = Annotation.awaited_span
-        filters.append(awaited.is_not(None) if query.pending else awaited.is_(None))
-    if query.since:
-        filters.append(Annotation.occurred_at >= to_micros(query.since))
-    return filters
+        found.append(awaited.is_not(None) if wanted.pending else awaited.is_(None))
+    if wanted.since:
+        found.append(Annotation.occurred_at >= to_micros(wanted.since))
+    if wanted.until:
+        found.append(Annotation.occurred_at < to_micros(wanted.until))
+    return found
+
+
+def value_conditions(value: str | None, least: float | None, most: float | None) -> Conditions:
+    """`value` is as a query string spells it: `4` finds the number, the text and the option."""
+    found: Conditions = []
+    if value is not None:
+        found.append(Annotation.value.in_(_stored_forms(value)) | _has_option(value))
+    if least is not None:
+        found.append(least <= _NUMBER)
+    if most is not None:
+        found.append(most >= _NUMBER)
+    return found
+
+
+def _stored_forms(value: str) -> list[str]:
+    forms: list[str | float] = [value]
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(literal := orjson.loads(value), int | float):
+            forms.append(plain_number(literal) if isinstance(literal, float) else literal)
+    return [orjson.dumps(form).decode() for form in forms]
+
+
+def _has_option(option: str) -> ColumnElement[bool]:
+    """A quote inside a JSON string is escaped, so only a whole entry has these around it."""
+    entries = [f"{a}{orjson.dumps(option).decode()}{z}" for a in "[," for z in ",]"]
+    found = (func.replace(Annotation.value, entry, "") != Annotation.value for entry in entries)
+    return (func.substr(Annotation.value, 1, 1) == "[") & or_(*found)
+
+
+def _of_owner(owner_id: int, wanted: AnnotationFilter) -> ColumnElement[bool]:
+    """A trace's key includes its owner. Naming the owner too would pick a far wider index."""
+    if not wanted.trace_id:
+        return Annotation.owner_id == owner_id
+    if not wanted.span_id:
+        return ids.starts_with(Annotation.slot, ids.trace_key(owner_id, wanted.trace_id))
+    return ids.starts_with(Annotation.slot, ids.span_key(owner_id, wanted.trace_id, wanted.span_id))
 
 
 def _count(owner_id: int, query: AnnotationQuery) -> Select[int]:
-    if query.identity_id or query.since:  # the tallies know neither
-        return select(func.count()).where(*_filters(owner_id, query))
-    counted = {None: Tally.count, True: Tally.pending, False: Tally.count - Tally.pending}
-    total = select(func.sum(counted[query.pending]))
-    total = total.where(Tally.owner_id == owner_id, Tally.value == tallies.TOTAL)
-    return total.where(Tally.key == query.key) if query.key else total
+    """From the daily counts, unless there is a filter that they do not know."""
+    if query.model_dump(exclude_none=True, exclude={"key", "pending", "cursor", "limit"}):
+        return select(func.count()).where(*conditions(owner_id, query))
+    every, pending = DailyCount.count, DailyCount.pending
+    total = select(func.sum({None: every, True: pending, False: every - pending}[query.pending]))
+    total = total.where(DailyCount.owner_id == owner_id, DailyCount.value == counts.TOTAL)
+    return total.where(DailyCount.key == query.key) if query.key else total

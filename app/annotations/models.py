@@ -1,8 +1,40 @@
-from sqlalchemy import ForeignKey, Index
+"""The tables, and the slots that identify annotations.
+
+A slot holds one value. It is the span's key, then a hash of the subject (a definition's key or an
+evaluation's id), then a hash of the reviewer. So a range of slots is a trace, a span or a subject.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.dialect import where
 from app.db.tables import NEVER_REUSE_IDS, Base, Key
+from app.traces.ids import TRACE_KEY_BYTES, digest
+
+_HASH_BYTES = 8
+_ANONYMOUS = digest("")
+SPAN_KEY_BYTES = TRACE_KEY_BYTES + _HASH_BYTES
+SUBJECT_BYTES = SPAN_KEY_BYTES + _HASH_BYTES
+SLOT_BYTES = SUBJECT_BYTES + _HASH_BYTES
+
+
+@lru_cache(maxsize=4096)
+def reviewer_hash(identity_id: str | None) -> bytes | None:
+    return None if identity_id is None else digest(identity_id, _HASH_BYTES)
+
+
+def slot_of(
+    span_key: bytes, key: str | None, parent_id: str | None, reviewer: bytes | None
+) -> bytes:
+    return span_key + _subject_hash(key, parent_id) + (reviewer or _ANONYMOUS)
+
+
+@lru_cache(maxsize=4096)
+def _subject_hash(key: str | None, parent_id: str | None) -> bytes:
+    return digest(f"key {key}" if parent_id is None else f"parent {parent_id}", _HASH_BYTES)
 
 
 class Definition(Base):
@@ -25,9 +57,9 @@ def _newest_first(name: str, *columns: str, condition: str) -> Index:
 
 
 class Annotation(Base):
-    """The latest word of one reviewer on one key, or one evaluation, of one span.
+    """One person's value for one key, or their correction of one evaluation, on one span.
 
-    A row with no value is a removal, kept for good so that an older write cannot undo it. There
+    A row with no value is a tombstone, kept for good so that an older write cannot undo it. There
     is no foreign key to the span, which may arrive later.
     """
 
@@ -47,20 +79,28 @@ class Annotation(Base):
     occurred_at: Mapped[int]  # in microseconds; with the next two, it says which write is latest
     job_id: Mapped[int]
     position: Mapped[int]
-    slot: Mapped[bytes] = mapped_column(unique=True)  # see `slots`
+    slot: Mapped[bytes] = mapped_column(unique=True)
     awaited_span: Mapped[bytes | None]  # the span's key, for as long as this is pending
     reviewer: Mapped[bytes | None]  # a hash of `identity_id`, which is too long for an index
     key: Mapped[str | None]
     parent_id: Mapped[str | None]
-    evaluator: Mapped[str | None]  # the parent's name, unless this is a removal
+    evaluator: Mapped[str | None]  # the parent's name
     trace_id: Mapped[str]
     span_id: Mapped[str]
     identity_id: Mapped[str | None]
     value: Mapped[str | None]  # JSON
     explanation: Mapped[str | None]
+    source: Mapped[str] = mapped_column(server_default="unknown")
+    hidden_value: Mapped[str | None]  # JSON: an app's value that a reviewer's overrides
 
 
 HAS_VALUE = Annotation.value.is_not(None)
+STAMP = (Annotation.occurred_at, Annotation.job_id, Annotation.position)
+# Of several people's values, the one that counts comes first: an app's only if there is no other.
+PRECEDENCE: tuple[ColumnElement[Any], ...] = (
+    Annotation.source == "app",
+    *(column.desc() for column in STAMP),
+)
 
 
 class Clearing(Base):
@@ -86,7 +126,7 @@ class DeletedTrace(Base):
     last_job_id: Mapped[int]
 
 
-class Tally(Base):
+class DailyCount(Base):
     """How many annotations there are, kept in the transaction that changes them."""
 
     __tablename__ = "annotation_tallies"

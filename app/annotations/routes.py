@@ -3,23 +3,28 @@ from dataclasses import replace
 from flask import Response
 
 from app.accounts.service import Caller
-from app.annotations import definitions, listing, requests, summary
-from app.annotations.checking import ParentNotFound
+from app.annotations import counts, definitions, exporting, listing, service
 from app.annotations.definitions import DefinitionExists, DefinitionInUse, DefinitionNotFound
-from app.annotations.schemas import AnnotateIn, BatchIn, DefinitionChange, DefinitionIn, RemoveIn
-from app.annotations.views import (
+from app.annotations.jobs import BATCH_JOB
+from app.annotations.schemas import (
+    AnnotateIn,
     AnnotationOut,
     AnnotationQuery,
+    BatchIn,
+    DefinitionChange,
+    DefinitionIn,
     DefinitionOut,
+    RemoveIn,
     Summary,
     SummaryQuery,
 )
+from app.annotations.service import ParentNotFound
 from app.core.errors import Busy
 from app.db.engine import Database
 from app.db.group_commit import GroupCommit
 from app.http.capacity import Capacity
 from app.http.pagination import CountedPage, Page, PageQuery
-from app.http.routing import SENDERS, Reply, RouteOptions, Router, part
+from app.http.routing import ANNOTATORS, Reply, RouteOptions, Router, part
 from app.jobs.batches import JSON_LINES, BatchParams, SentBatch, batch_types
 from app.jobs.intake import QUEUES, Accepted, Intake
 from app.jobs.waiting import preferences
@@ -33,7 +38,7 @@ DEFINITION = f"{DEFINITIONS}/<key>"
 SPAN_ANNOTATION = "/v2/traces/<path:trace_id>/spans/<path:span_id>/annotation"
 
 _FOR_ONE_SPAN = RouteOptions(
-    scopes=SENDERS, errors=[DefinitionNotFound, SpanNotFound, ParentNotFound, InvalidValue]
+    scopes=ANNOTATORS, errors=[DefinitionNotFound, SpanNotFound, ParentNotFound, InvalidValue]
 )
 
 
@@ -80,8 +85,8 @@ def delete_definition(db: Database, caller: Caller, key: str) -> None:
 def annotate_span(intake: Intake, trace_id: str, span_id: str, body: AnnotateIn) -> Accepted:
     """Annotate a span, or correct its evaluators.
 
-    The request is checked, then queued, and applies whole. With `Prefer: handling=lenient`, an
-    annotation for a span that has not arrived is kept as pending.
+    The request is checked, then queued, and applies whole. An annotation for a span that has not
+    arrived is kept as pending, unless you send `Prefer: handling=strict`.
     """
     return _queue(intake, trace_id, span_id, body)
 
@@ -93,14 +98,14 @@ def remove_annotations(intake: Intake, trace_id: str, span_id: str, body: Remove
 
 
 @router.post(
-    "/api/v1/annotation-batches", scopes=SENDERS, statuses=QUEUES, accepts=batch_types(BatchIn)
+    "/api/v1/annotation-batches", scopes=ANNOTATORS, statuses=QUEUES, accepts=batch_types(BatchIn)
 )
 def queue_annotation_batch(batch: SentBatch) -> Accepted:
     """Set or remove many annotations, as a job.
 
     A bad item is a reject. One for an unknown span is pending until the span arrives.
     """
-    plan = definitions.BATCH_JOB.plan(BatchParams())
+    plan = BATCH_JOB.plan(BatchParams())
     return batch.queue(lambda session: plan)
 
 
@@ -117,19 +122,21 @@ def list_annotations(
 def summarise_annotations(db: Database, caller: Caller, query: SummaryQuery) -> Summary:
     """Count annotations by value and day, and how often each evaluator was corrected."""
     with db.snapshot() as session:
-        return summary.summarise(session, caller.owner_id, query)
+        return counts.summarise(session, caller.owner_id, query)
 
 
 @router.get("/api/v1/reference-pairs", produces=[JSON_LINES], errors=[Busy])
 def export_reference_pairs(db: Database, caller: Caller, capacity: Capacity) -> Response:
     """Download `input`, `original` and `corrected` for each annotation of the type `correction`."""
-    lines = listing.reference_pairs(db, caller.owner_id)
+    lines = exporting.reference_pairs(db, caller.owner_id)
     return capacity.download(lines, "reference-pairs.jsonl", JSON_LINES)
 
 
 def _queue(intake: Intake, trace_id: str, span_id: str, body: AnnotateIn | RemoveIn) -> Accepted:
-    owner_id, lenient = intake.caller.owner_id, preferences().get("handling") == "lenient"
+    strict = preferences().get("handling") == "strict"
     intake = replace(intake, commits=part(GroupCommit))
-    answer = intake.queue(requests.planner(owner_id, trace_id, span_id, body, lenient=lenient))
+    answer = intake.queue(
+        service.plan_request(intake.caller, trace_id, span_id, body, strict=strict)
+    )
     # orq.ai's SDKs take any success but 200 for an error.
     return replace(answer, status=200) if isinstance(answer, Reply) else answer

@@ -1,118 +1,231 @@
-"""The one place that changes annotations. The order of its calls never changes the outcome."""
+"""The one place that changes annotations. The order of its calls never changes the outcome.
 
-from collections.abc import Sequence, Set
+The outcome is that of applying every write in the order of their stamps, where an app's write does
+nothing while a reviewer's value stands. To reach it in any order, a slot in which the two meet
+keeps a second, hidden row for the write that does not show.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence, Set
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, delete, func, select, tuple_, update
 from sqlalchemy.orm import Session
 
-from app.annotations import slots, tallies
-from app.annotations.checking import Write
-from app.annotations.models import Annotation, Clearing, DeletedTrace
+from app.annotations import counts, definitions
+from app.annotations.models import (
+    SLOT_BYTES,
+    SPAN_KEY_BYTES,
+    STAMP,
+    SUBJECT_BYTES,
+    Annotation,
+    Clearing,
+    DeletedTrace,
+)
 from app.db import dialect
 from app.jobs.models import Job
 from app.traces import ids
 from app.traces import service as spans
 
-_STAMP = ("occurred_at", "job_id", "position")
-_STORED_STAMP = (Annotation.occurred_at, Annotation.job_id, Annotation.position)
-_COLUMNS: dict[str, type] = {
-    "owner_id": int,
-    "awaited_span": bytes,
+_HIDDEN = b"h"  # follows the slot in a hidden row
+
+
+class Write(NamedTuple):
+    """A value or a removal, as a row of `annotations`."""
+
+    occurred_at: int
+    job_id: int
+    position: int
+    slot: bytes
+    reviewer: bytes | None
+    key: str | None
+    parent_id: str | None
+    evaluator: str | None
+    trace_id: str
+    span_id: str
+    identity_id: str | None
+    value: bytes | None  # JSON, or None to remove
+    explanation: str | None
+    source: str
+
+    @classmethod
+    def of(cls, row: Sequence[Any]) -> "Write":
+        """From the columns of `_AS_WRITE`."""
+        *head, value, explanation, source = row
+        return cls._make((*head, value and value.encode(), explanation, source))
+
+    @property
+    def stamp(self) -> tuple[int, int, int]:
+        return self[:3]
+
+
+class Written(NamedTuple):
+    pending: Set[bytes]  # the slots whose span has not arrived
+    voided: Set[Write]  # accepted before their trace was deleted
+
+
+_STAMP_NAMES = Write._fields[:3]
+_WRITE_COLUMNS: dict[str, type] = {
     **dict.fromkeys(Write._fields, str),
-    **dict.fromkeys(_STAMP, int),
+    **dict.fromkeys(_STAMP_NAMES, int),
     **dict.fromkeys(("slot", "reviewer", "value"), bytes),
+}
+# A stored row, hidden or not, as the write that made it.
+_AS_WRITE = {name: getattr(Annotation, name) for name in Write._fields} | {
+    "slot": func.substr(Annotation.slot, 1, SLOT_BYTES, type_=Annotation.slot.type),
+    "value": func.coalesce(Annotation.value, Annotation.hidden_value),
 }
 
 
-def apply(session: Session, owner_id: int, writes: Sequence[Write]) -> Set[bytes]:
-    """Store each write that is the latest of its slot. Gives the slots whose span is unknown."""
-    if not writes:
-        return set()
+def apply(
+    session: Session, owner_id: int, writes: Sequence[Write], clearings: Sequence[Write] = ()
+) -> Written:
+    """`clearings` are removals of every reviewer's earlier value for their subject."""
+    if not writes and not clearings:
+        return Written(set(), set())
     spans.lock_feedback(session, owner_id)
-    latest = {write.slot: write for write in sorted(_not_void(session, owner_id, writes))}
-    span_keys = {slot: slots.span_of(slot) for slot in latest}
-    arrived = spans.known_keys(session, set(span_keys.values()))
-    _drop_cleared(session, latest)
-    replaced = _drop_outdated(session, latest)
-    awaited = {slot: key for slot, key in span_keys.items() if key not in arrived}
-    removed = _delete(session, dialect.among(session, Annotation.id, replaced)) if replaced else []
-    rows = [(owner_id, w.value and awaited.get(slot), *w) for slot, w in latest.items()]
-    dialect.bulk_insert(session, Annotation, _COLUMNS, rows)
-    added = ((w.key, w.value, w.occurred_at, slot in awaited) for slot, w in latest.items())
-    tallies.update(session, owner_id, added, removed)
-    return awaited.keys()
-
-
-def clear(session: Session, owner_id: int, removal: Write) -> None:
-    """Remove every reviewer's earlier value for the subject of this write."""
-    spans.lock_feedback(session, owner_id)
-    if not _not_void(session, owner_id, [removal]):
-        return
-    subject, stamp = slots.subject_of(removal.slot), removal.stamp
-    values = dict(zip(_STAMP, stamp, strict=True))
-    insert = dialect.upsert(session, Clearing).values(subject=subject, **values)
-    is_later = tuple_(Clearing.occurred_at, Clearing.job_id, Clearing.position) < stamp
-    session.execute(
-        insert.on_conflict_do_update(index_elements=["subject"], set_=values, where=is_later)
-    )
-    earlier = ids.starts_with(Annotation.slot, subject) & (tuple_(*_STORED_STAMP) < stamp)
-    tallies.update(session, owner_id, [], _delete(session, earlier))
+    if voided := _voided(session, owner_id, [*writes, *clearings]):
+        writes, clearings = ([w for w in some if w not in voided] for some in (writes, clearings))
+    for removal in clearings:
+        writes = [*writes, *_clear(session, owner_id, removal)]
+    return Written(_store(session, owner_id, writes), voided)
 
 
 def end_waiting(session: Session, owner_id: int, span_keys: Sequence[bytes]) -> None:
-    """For the transaction that stores these spans."""
+    """Attach pending annotations, in the transaction that stores these spans."""
     waiting = dialect.among(session, Annotation.awaited_span, span_keys)
     end = update(Annotation).where(waiting).values(awaited_span=None)
-    ended = session.connection().execute(end.returning(*tallies.COUNTED)).all()
-    tallies.update(session, owner_id, ended, ((*row[:3], True) for row in ended))
+    ended = session.connection().execute(end.returning(*counts.COUNTED)).all()
+    counts.update(session, owner_id, ended, ((*row[:3], True) for row in ended))
 
 
 def erase_trace(session: Session, owner_id: int, trace_key: bytes) -> int:
-    """Remove its annotations, and void those still queued. Gives how many there were."""
+    """Delete its annotations, and void those still queued. Returns how many were stored."""
     spans.lock_feedback(session, owner_id)
     last = {"last_job_id": session.scalar(select(func.max(Job.id))) or 0}
     insert = dialect.upsert(session, DeletedTrace).values(key=trace_key, owner_id=owner_id, **last)
     session.execute(insert.on_conflict_do_update(index_elements=["key"], set_=last))
     session.execute(delete(Clearing).where(ids.starts_with(Clearing.subject, trace_key)))
     removed = _delete(session, ids.starts_with(Annotation.slot, trace_key))
-    tallies.update(session, owner_id, [], removed)
+    counts.update(session, owner_id, [], removed)
     return len(removed)
 
 
-def _not_void(session: Session, owner_id: int, writes: Sequence[Write]) -> list[Write]:
-    """Without those that were accepted before their trace was deleted."""
-    first_job_id = min(write.job_id for write in writes)
+def _voided(session: Session, owner_id: int, writes: Sequence[Write]) -> set[Write]:
     since = select(DeletedTrace.key, DeletedTrace.last_job_id).where(
-        DeletedTrace.owner_id == owner_id, DeletedTrace.last_job_id >= first_job_id
+        DeletedTrace.owner_id == owner_id,
+        DeletedTrace.last_job_id >= min(write.job_id for write in writes),
     )
-    deleted = dict(session.connection().execute(since).all())
-    return [w for w in writes if w.job_id > deleted.get(w.slot[: ids.TRACE_KEY_BYTES], 0)]
+    if not (deleted := dict(session.connection().execute(since).all())):
+        return set()
+    return {w for w in writes if w.job_id <= deleted.get(w.slot[: ids.TRACE_KEY_BYTES], 0)}
 
 
-def _drop_cleared(session: Session, latest: dict[bytes, Write]) -> None:
-    """Drop the writes that a removal for all reviewers came after."""
-    subjects = {slot: slots.subject_of(slot) for slot in latest}
-    of_subjects = dialect.among(session, Clearing.subject, list(set(subjects.values())))
-    clearings = session.connection().execute(select(Clearing).where(of_subjects))
-    cleared = {row.subject: row[1:] for row in clearings}
-    for slot, subject in subjects.items():
-        if subject in cleared and latest[slot].stamp < cleared[subject]:
-            del latest[slot]
+def _clear(session: Session, owner_id: int, removal: Write) -> list[Write]:
+    """Returns the later writes that were hidden, to be stored again: some may show now."""
+    subject, stamp = removal.slot[:SUBJECT_BYTES], removal.stamp
+    values = dict(zip(_STAMP_NAMES, stamp, strict=True))
+    insert = dialect.upsert(session, Clearing).values(subject=subject, **values)
+    is_later = tuple_(Clearing.occurred_at, Clearing.job_id, Clearing.position) < stamp
+    session.execute(
+        insert.on_conflict_do_update(index_elements=["subject"], set_=values, where=is_later)
+    )
+    of_subject = ids.starts_with(Annotation.slot, subject)
+    counts.update(session, owner_id, [], _delete(session, of_subject & (tuple_(*STAMP) < stamp)))
+    hidden = delete(Annotation).where(of_subject, func.length(Annotation.slot) > SLOT_BYTES)
+    rows = session.connection().execute(hidden.returning(*_AS_WRITE.values()))
+    return [Write.of(row) for row in rows]
 
 
-def _drop_outdated(session: Session, latest: dict[bytes, Write]) -> list[int]:
-    """Drop the writes that are no later than what is stored. Gives the rows the rest replace."""
-    in_slots = dialect.among(session, Annotation.slot, list(latest))
-    stored = select(Annotation.id, Annotation.slot, *_STORED_STAMP).where(in_slots)
+def _store(session: Session, owner_id: int, writes: Sequence[Write]) -> Set[bytes]:
+    span_keys = {write.slot: write.slot[:SPAN_KEY_BYTES] for write in writes}
+    arrived = spans.known_keys(session, set(span_keys.values()))
+    awaited = {slot: key for slot, key in span_keys.items() if key not in arrived}
+    shown, hidden, replaced = _changes(session, owner_id, _not_cleared(session, writes))
+    removed = _delete(session, dialect.among(session, Annotation.id, replaced)) if replaced else []
+    columns = {"owner_id": int, "awaited_span": bytes, **_WRITE_COLUMNS}
+    rows = [(owner_id, w.value and awaited.get(w.slot), *w) for w in shown]
+    dialect.bulk_insert(session, Annotation, columns, rows)
+    if hidden:
+        columns = {"owner_id": int, "hidden_value": bytes, **_WRITE_COLUMNS}
+        rows = [(owner_id, w.value, *_hide(w)) for w in hidden]
+        dialect.bulk_insert(session, Annotation, columns, rows)
+    added = ((w.key, w.value, w.occurred_at, w.slot in awaited) for w in shown)
+    counts.update(session, owner_id, added, removed)
+    return awaited.keys()
+
+
+def _not_cleared(session: Session, writes: Sequence[Write]) -> Sequence[Write]:
+    subjects = list({write.slot[:SUBJECT_BYTES] for write in writes})
+    clearings = select(Clearing).where(dialect.among(session, Clearing.subject, subjects))
+    if not (cleared := {row.subject: row[1:] for row in session.connection().execute(clearings)}):
+        return writes
+    return [w for w in writes if w.stamp > cleared.get(w.slot[:SUBJECT_BYTES], ())]
+
+
+def _changes(
+    session: Session, owner_id: int, writes: Sequence[Write]
+) -> tuple[list[Write], list[Write], list[int]]:
+    """The rows to insert as shown and as hidden, and the ids of those that they replace."""
+    by_slot = defaultdict(list)
+    for write in writes:
+        by_slot[write.slot].append(write)
+    stored_shown = _stored(session, by_slot)
+    stored_hidden = _stored(session, [slot + _HIDDEN for slot in stored_shown])
+    shown: list[Write] = []
+    hidden: list[Write] = []
     replaced = []
-    for row in session.connection().execute(stored).all():
-        if latest[row.slot].stamp > row[2:]:
-            replaced.append(row.id)
-        else:
-            del latest[row.slot]
-    return replaced
+    for slot, rivals in by_slot.items():
+        if len(rivals) == 1 and slot not in stored_shown:
+            shown += rivals
+            continue
+        before = stored_shown.get(slot), stored_hidden.get(slot)
+        after = _settle(session, owner_id, [*(row.write for row in before if row), *rivals])
+        for old, new, inserted in zip(before, after, (shown, hidden), strict=True):
+            if new is not (old and old.write):
+                replaced += [old.id] if old else []
+                inserted += [new] if new else []
+    return shown, hidden, replaced
 
 
-def _delete(session: Session, which: ColumnElement[bool]) -> Sequence[tallies.Counted]:
-    statement = delete(Annotation).where(which).returning(*tallies.COUNTED)
+def _settle(session: Session, owner_id: int, rivals: Iterable[Write]) -> tuple[Write, Write | None]:
+    """Of one slot's writes, the one that shows, and one that a late write could still need."""
+    latest, *earlier = sorted(rivals, key=attrgetter("stamp"), reverse=True)
+    reviewed = next((write for write in earlier if write.source != "app"), None)
+    if latest.source != "app" or reviewed is None:
+        return latest, None
+    if _is_protected(session, owner_id, reviewed):
+        return reviewed, latest
+    return latest, reviewed._replace(value=None, explanation=None)
+
+
+def _is_protected(session: Session, owner_id: int, write: Write) -> bool:
+    """A value of unknown source may be a reviewer's, so it is protected if it took typing."""
+    if write.value is None or write.source == "reviewer" or write.key is None:
+        return write.value is not None
+    return definitions.types_of(session, owner_id, [write.key])[write.key] in ("text", "correction")
+
+
+def _hide(write: Write) -> Write:
+    """Without a value, no reader sees the row."""
+    return write._replace(slot=write.slot + _HIDDEN, value=None)
+
+
+class _Stored(NamedTuple):
+    id: int
+    write: Write
+
+
+def _stored(session: Session, slots: Collection[bytes]) -> dict[bytes, _Stored]:
+    if not slots:
+        return {}
+    rows = select(Annotation.id, *_AS_WRITE.values())
+    rows = rows.where(dialect.among(session, Annotation.slot, list(slots)))
+    found = (_Stored(row[0], Write.of(row[1:])) for row in session.connection().execute(rows).all())
+    return {one.write.slot: one for one in found}
+
+
+def _delete(session: Session, which: ColumnElement[bool]) -> Sequence[counts.Counted]:
+    statement = delete(Annotation).where(which).returning(*counts.COUNTED)
     return session.connection().execute(statement).all()

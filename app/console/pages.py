@@ -1,18 +1,45 @@
-"""The address of each page. `page` names its script, in static/pages."""
+"""The console's pages and their assets. A page's `page` names its script, in static/pages."""
 
+import hashlib
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Response, g, redirect, request, url_for
+from flask import (
+    Blueprint,
+    Response,
+    g,
+    redirect,
+    render_template,
+    request,
+    send_from_directory,
+    url_for,
+)
 from werkzeug import Response as AnyResponse
 
-from app.console import cookie
-from app.console.rendering import render
+from app.console import tickets
 from app.core.errors import NotFound
 from app.datasets import projects, service
 from app.db.engine import Database
 from app.http.routing import part
 
-blueprint = Blueprint("console", __name__)
+blueprint = Blueprint("console", __name__, template_folder="templates")
+assets = Blueprint("assets", __name__)  # these need no session
+
+STATIC = Path(__file__).with_name("static")
+YEAR = 365 * 24 * 3600
+
+_HEADERS = {
+    # With Trusted Types on and no policy allowed, no script can turn a string into markup.
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
 
 DATASET = "/projects/<slug>/datasets/<id:dataset_id>"
 TABS = {
@@ -27,7 +54,7 @@ TABS = {
 
 @blueprint.before_request
 def require_sign_in() -> AnyResponse | None:
-    if caller := cookie.signed_in_caller():
+    if caller := tickets.signed_in_caller():
         g.caller = caller
         return None
     wanted = request.full_path.removesuffix("?")
@@ -94,5 +121,27 @@ def job(job_id: int) -> Response:
 def _frame(page: str, title: str, template: str = "frame.html", **context: Any) -> Response:
     context = {"section": page, "given": {}, **context}
     return render(
-        template, page=page, title=title, caller=g.caller, csrf=cookie.csrf_token(), **context
+        template, page=page, title=title, caller=g.caller, csrf=tickets.csrf_token(), **context
     )
+
+
+def render(template: str, status: int = 200, **context: Any) -> Response:
+    page = render_template(template, assets=f"/assets/{_version()}", files=_files, **context)
+    return Response(page, status, _HEADERS)
+
+
+@assets.get("/assets/<version>/<path:name>")
+def asset(version: str, name: str) -> Response:
+    """While a deploy is under way, a process may be asked for another version than its own."""
+    return send_from_directory(STATIC, name, max_age=YEAR if version == _version() else 0)
+
+
+@cache
+def _files(pattern: str) -> list[str]:
+    return sorted(path.relative_to(STATIC).as_posix() for path in STATIC.glob(pattern))
+
+
+@cache
+def _version() -> str:
+    contents = b"".join((STATIC / name).read_bytes() for name in _files("**/*.*"))
+    return hashlib.sha256(contents).hexdigest()[:12]

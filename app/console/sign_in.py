@@ -1,19 +1,25 @@
 """Signing in, with a key or a one-time link, and out."""
 
+from datetime import datetime
+
 from flask import Blueprint, Response, request
+from pydantic import Field
 from sqlalchemy.orm import Session
 
-from app.accounts.service import Caller, find_caller
-from app.console import cookie, tickets
-from app.console.rendering import render
-from app.core.errors import Forbidden, InvalidRequest, Unauthorized
-from app.core.schemas import Input
+from app.accounts.routes import KEY
+from app.accounts.service import Caller, find_caller, get_key
+from app.console import tickets
+from app.console.pages import render
+from app.core.errors import Conflict, Forbidden, InvalidRequest, Unauthorized
+from app.core.schemas import Input, Output
 from app.core.settings import Limits
+from app.db import dialect
 from app.db.engine import Database
 from app.http.bodies import parse_json, read_body
-from app.http.routing import READERS, part
+from app.http.routing import READERS, Router, part
 
 blueprint = Blueprint("sign_in", __name__)
+router = Router("sign-in links")
 
 
 class Credentials(Input):
@@ -21,9 +27,31 @@ class Credentials(Input):
     link: str = ""
 
 
+class SignInLink(Output):
+    path: str = Field(description="It follows the server's address.")
+    expires_at: datetime
+
+
+class KeyCannotSignIn(Conflict):
+    """The key is revoked, or only sends feedback."""
+
+    code = "key_cannot_sign_in"
+
+
+@router.post(f"{KEY}/sign-in-links", statuses=[201], errors=[KeyCannotSignIn])
+def create_sign_in_link(db: Database, caller: Caller, key_id: int) -> SignInLink:
+    """Make a link that signs one browser in to the console as this key, within three days."""
+    with db.write() as session:
+        key = get_key(session, caller.owner_id, key_id)
+        if key.revoked_at or key.scope not in READERS:
+            raise KeyCannotSignIn("A revoked or 'feedback' key cannot sign in. Choose another key.")
+        path = tickets.sign_in_path(session, key.id, tickets.INVITATION_LIFE)
+        return SignInLink(path=path, expires_at=dialect.now(session) + tickets.INVITATION_LIFE)
+
+
 @blueprint.get("/sign-in")
 def form() -> Response:
-    return render("sign_in.html", title="Sign in", signed_in=bool(cookie.signed_in_caller()))
+    return render("sign_in.html", title="Sign in", signed_in=bool(tickets.signed_in_caller()))
 
 
 @blueprint.post("/sign-in")
@@ -34,30 +62,30 @@ def sign_in() -> Response:
     given = parse_json(Credentials, read_body(part(Limits)), part(Limits))
     response = Response(status=204)
     with part(Database).write() as session:
-        cookie.remember(response, tickets.open_session(session, _holder(session, given)))
-        tickets.close_session(session, cookie.session_secret())  # or signing out would miss it
+        tickets.remember(response, tickets.open_session(session, _holder(session, given)))
+        tickets.close_session(session, tickets.session_secret())  # or signing out would miss it
     return response
 
 
 @blueprint.post("/sign-out")
 def sign_out() -> Response:
     response = Response(status=204)
-    if cookie.signed_in_caller():
+    if tickets.signed_in_caller():
         with part(Database).write() as session:
-            tickets.close_session(session, cookie.session_secret())
-        cookie.forget(response)
+            tickets.close_session(session, tickets.session_secret())
+        tickets.forget(response)
     return response
 
 
 def _holder(session: Session, given: Credentials) -> Caller:
     if given.link:
         caller = tickets.spend_link(session, given.link)
-        refusal = "This link has been used or is over an hour old. Sign in with an API key."
+        refusal = "This link has been used or has expired. Ask for another, or use an API key."
     else:
         caller = find_caller(session, given.key.strip())
         refusal = "This API key is wrong or revoked. `feedline keys create` makes one."
     if caller is None:
         raise Unauthorized(refusal)
     if caller.scope not in READERS:
-        raise Forbidden("This key can only send feedback. Use a 'write' or a 'read' key.")
+        raise Forbidden("This key can only send feedback. Use a 'write', 'review' or 'read' key.")
     return caller

@@ -23,8 +23,10 @@ Errors = Sequence[type[FeedlineError]]
 
 PUBLIC: frozenset[str] = frozenset()
 WRITERS = frozenset({"write"})
-READERS = WRITERS | {"read"}
+REVIEWERS = WRITERS | {"review"}
+READERS = REVIEWERS | {"read"}
 SENDERS = WRITERS | {"feedback"}
+ANNOTATORS = SENDERS | REVIEWERS
 ANY_KEY = READERS | SENDERS
 
 
@@ -111,6 +113,9 @@ class Router:
 
     def put(self, path: str, **options: Unpack[RouteOptions]) -> Callable[[F], F]:
         return self._route("PUT", path, options)
+
+    def patch(self, path: str, **options: Unpack[RouteOptions]) -> Callable[[F], F]:
+        return self._route("PATCH", path, options)
 
     def delete(self, path: str, **options: Unpack[RouteOptions]) -> Callable[[F], F]:
         return self._route("DELETE", path, options)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, Protocol
 
+from pydantic import Field
 from sqlalchemy.orm import Session
 
 from app.core.schemas import Output
@@ -23,6 +24,7 @@ AnnotationSource = Literal["app", "reviewer", "unknown"]
 class Opinion(Output):
     value: Annotated[Value, FromJson]
     identity_id: str | None
+    source: AnnotationSource = Field(description="`app` if a `feedback` key wrote it.")
     occurred_at: StoredTime
     explanation: str | None
 

@@ -4,7 +4,7 @@ import json
 import sys
 
 from app.accounts.service import find_caller
-from app.annotations.listing import reference_pairs
+from app.annotations.exporting import reference_pairs
 from tests.support.api import ok
 from tests.support.feedback import Span, define, item, listed, send_batch
 

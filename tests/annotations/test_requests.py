@@ -5,7 +5,7 @@ import pytest
 from tests.support.api import ok, refused
 from tests.support.feedback import WAIT, Span, define, listed
 
-LENIENT = {"Prefer": "handling=lenient, wait=30"}
+STRICT = {"Prefer": "handling=strict"}
 INVALID = (400, "invalid_annotation_value")
 
 
@@ -61,7 +61,6 @@ def test_a_bad_shape_is_refused(span):
         [],
         [rating] * 11,
         [rating | parent],
-        [rating | {"explanation": "why"}],
         [rating | {"colour": "red"}],
         [{"key": "rating"}],
         [parent | {"explanation": "x" * 3001}],
@@ -139,17 +138,15 @@ def test_another_owners_evaluation_cannot_be_corrected_from_a_span_with_its_ids(
     assert refused(twin.annotate(correction)) == (404, "parent_annotation_not_found")
 
 
-def test_an_unknown_span_is_refused_unless_the_client_is_lenient(api, span):
+def test_an_unknown_span_is_waited_for_unless_the_client_is_strict(api, span):
     late = Span(api, "t", "late")
-    response = late.annotate(rating=3)
-    assert refused(response) == (404, "span_not_found")
-    assert "Prefer: handling=lenient" in response.json()["message"]
-    assert ok(late.annotate(rating=3, headers=LENIENT))["counts"]["pending"] == 1
+    assert refused(late.annotate(rating=3, headers=STRICT)) == (404, "span_not_found")
+    assert ok(late.annotate(rating=3))["counts"]["pending"] == 1
     assert [one["span_id"] for one in listed(api, pending=True)["data"]] == ["late"]
     assert late.send().values() == {("rating", None): 3}
     assert [listed(api, pending=waits)["total_count"] for waits in (True, False)] == [0, 1]
 
 
-def test_leniency_does_not_let_in_an_id_that_no_span_can_have(api, span):
-    response = Span(api, "x" * 257).annotate(rating=3, headers=LENIENT)
+def test_nothing_waits_for_an_id_that_no_span_can_have(api, span):
+    response = Span(api, "x" * 257).annotate(rating=3)
     assert refused(response) == (400, "invalid_request")

@@ -10,7 +10,6 @@ from app.accounts.service import revoke_key
 from app.db.tables import Base
 from tests.operations.walk import all_that_shows, harmless_first, stops
 from tests.support.api import ok
-from tests.support.feedback import WAIT
 from tests.support.workspace import Workspace
 
 # The rules are stated here, apart from the routes' own, so that a slip in those shows.
@@ -19,10 +18,12 @@ FOR_FEEDBACK_KEYS = (
     r"POST .*/(retrieval-events|spans|traces|evaluations|annotation|annotation-batches)"
     r"|DELETE .*/annotation|GET /api/v1/jobs.*"
 )
+FOR_REVIEW_KEYS = r"(POST|DELETE) .*/(annotation|annotation-batches)"
+FOR_WRITE_KEYS_ALONE = r"GET (/api/v1)?/keys"
 DATASET_IDS = ["example_id", "version_id", "event_id", "import_id"]
 PROJECT_IDS = [*DATASET_IDS, "dataset_id", "tag_id", "upload_id"]
 OWNER_IDS = [*PROJECT_IDS, "owner_slug", "project_slug", "project", "slug", "job_id", "log_id"]
-OWNER_IDS += ["trace_id", "span_id", "key", "parent_annotation_id"]
+OWNER_IDS += ["trace_id", "span_id", "key", "parent_annotation_id", "key_id"]
 RESTLESS_TABLES = {"workers", "metric_totals"}
 
 
@@ -47,7 +48,7 @@ def theirs(stack):
 
 def ask(api, request, hidden=None):
     """The answer, which holds nothing of the `hidden` workspace that the request did not."""
-    answer = api.request(**request, headers=WAIT)
+    answer = api.request(**request, headers={"Prefer": "wait=30, handling=strict"})
     assert answer.status_code < 500, (request, answer.text)
     if hidden:
         texts = {text for text in hidden.ids.values() if isinstance(text, str)} - {api.owner}
@@ -112,9 +113,26 @@ def test_a_read_key_cannot_write(stack, routes, theirs):
     with unchanged(lambda: every_row(stack)):
         for stop in routes:
             answer = ask(in_console, stop.request(theirs.ids))
-            assert answer.status_code == (200 if stop.method == "GET" else 403), stop
-            if stop.method != "GET":
+            assert answer.status_code == (200 if _only_reads(stop) else 403), stop
+            if stop.operation and not _only_reads(stop):
                 assert ask(reader, stop.request(theirs.ids)).status_code == 403, stop
+
+
+def test_a_review_key_reads_and_reviews_and_does_nothing_else(stack, routes):
+    theirs = Workspace(stack.client())
+    reviewer = signed_in(stack.client(theirs.api.owner, "review", "ana"))
+    allowed = [stop for stop in routes if re.fullmatch(FOR_REVIEW_KEYS, stop.name)]
+    with unchanged(lambda: every_row(stack)):
+        for stop in routes:
+            if stop not in allowed:
+                answer = ask(reviewer, stop.request(theirs.ids))
+                assert answer.status_code == (200 if _only_reads(stop) else 403), stop
+    for stop in allowed:
+        assert ask(reviewer, stop.request(theirs.ids)).is_success, stop
+
+
+def _only_reads(stop):
+    return stop.method == "GET" and not re.fullmatch(FOR_WRITE_KEYS_ALONE, stop.name)
 
 
 def test_a_feedback_key_reads_nothing_and_only_sends_feedback(stack, routes):

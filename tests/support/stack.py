@@ -100,11 +100,11 @@ class Stack:
             timeout=150,
         )
 
-    def client(self, owner=None, scope="write"):
+    def client(self, owner=None, scope="write", name=None):
         """With a new key: of a new owner, unless one is named."""
         owner = owner or f"o{uuid.uuid4().hex[:12]}"
         with self.db.write() as session:
-            key = create_key(session, ensure_owner(session, owner), scope)
+            key = create_key(session, ensure_owner(session, owner), scope, name)
         self._clients.append(Api(self.url, owner, key))
         return self._clients[-1]
 

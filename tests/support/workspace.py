@@ -23,6 +23,7 @@ class Workspace:
             "owner_slug": api.owner,
             **dict.fromkeys(["project_slug", "project", "slug"], slug),
             "dataset_id": dataset_id,
+            "key_id": self._make("/api/v1/keys", name=self.secret, scope="review")["id"],
             **self._pairs(),
             **self._search(f"event{name}"),
             **self._span(f"trace{name}", f"span{name}", f"key{name}"),
