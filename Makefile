@@ -5,14 +5,19 @@ BIN := .venv/bin
 # Tests start hundreds of processes, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test faults lint format setup bench bench-peers
+.PHONY: demo test test-upgrade faults lint format setup bench bench-peers
 
 demo: .venv/run.stamp
 	rm -rf .demo
 	$(BIN)/python examples/demo/run.py .demo
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/upgrade $(PYTEST_ARGS)
+	$(MAKE) --no-print-directory test-upgrade
+
+# By itself, since its tests share an install that each pytest process would have to write anew.
+test-upgrade: setup
+	$(BIN)/pytest tests/upgrade $(PYTEST_ARGS)
 
 faults: setup
 	$(BIN)/python -m tests.faults $(FAULTS_ARGS)
