@@ -46,7 +46,7 @@ def test_unfinished_jobs_end_with_exact_counts(upgraded):
         assert {count: ended[name]["counts"][count] for count in counts} == counts, name
         assert len(api.rejects(ended[name])) == counts.get("rejected", 0), name
         if dataset:
-            assert ok(api.get(dataset))["example_count"] == size, name
+            assert ok(api.get(dataset))["ready_count"] == size, name
     for name in ("half an import", "cancelled import", "failed import"):
         assert api.tags(backlog.jobs[name].dataset)[name]["example_count"] == IMPORT_ROWS
     changed = backlog.jobs["half a bulk change"].dataset
