@@ -48,9 +48,9 @@ def test_unfinished_jobs_end_with_exact_counts(upgraded):
         if dataset:
             assert ok(api.get(dataset))["ready_count"] == size, name
     for name in ("half an import", "cancelled import", "failed import"):
-        assert api.tags(backlog.jobs[name].dataset)[name]["example_count"] == IMPORT_ROWS
+        assert api.tags(backlog.jobs[name].dataset)[name]["count"] == IMPORT_ROWS
     changed = backlog.jobs["half a bulk change"].dataset
-    assert api.tags(changed)["changed"]["example_count"] == CHANGED_PAIRS
+    assert api.tags(changed)["changed"]["count"] == CHANGED_PAIRS
     summary = ok(api.get("/api/v1/annotations/summary"))["keys"]
     annotations = {key["key"]: key["count"] for key in summary if key["count"]}
     assert annotations == {"note": ANNOTATIONS + 1, "rating": 1, "helpful": 2}
