@@ -4,18 +4,43 @@
 tells what pair has a passage, and when the last one that had it is gone.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import add
 from pathlib import Path
 from typing import NamedTuple, cast
+from unicodedata import combining, normalize
 
 import orjson
-from tantivy import DocAddress, Document, Index, IndexWriter, Occur, Query, Schema, SchemaBuilder
+from tantivy import (
+    DocAddress,
+    Document,
+    Filter,
+    Index,
+    IndexWriter,
+    Occur,
+    Query,
+    Schema,
+    SchemaBuilder,
+    TextAnalyzer,
+    TextAnalyzerBuilder,
+    Tokenizer,
+)
 
-from app.playground.words import analyzer, words_of
+from app.core.scripts import HAN, HANGUL, UNSPACED
 
 MAX_QUERY_WORDS = 32
 WRITER_BYTES = 96_000_000
+MAX_WORD_BYTES = 128
+
+_KANA_VOICING = 8  # the combining class of marks that make another letter, not an accent
+_ACCENTS = "".join(c for c in map(chr, range(0x10000)) if combining(c) not in (0, _KANA_VOICING))
+_IGNORED = re.compile(f"[{_ACCENTS}\N{SOFT HYPHEN}\N{ZERO WIDTH JOINER}\N{ARABIC TATWEEL}]")
+
+_UNSPACED = re.compile(f"[{UNSPACED}{HANGUL}]+")
+_WORD_BY_ITSELF = re.compile(f"[{HAN}{HANGUL}]")
+
 
 _WORDS = (
     SchemaBuilder()
@@ -38,7 +63,7 @@ class Hit(NamedTuple):
     score: float
 
 
-class Part:
+class Subindex:
     """One tantivy index, as of its last commit. It stays readable if its files are removed."""
 
     def __init__(self, schema: Schema, folder: Path) -> None:
@@ -83,8 +108,8 @@ class Part:
 
 class PassageIndex:
     def __init__(self, folder: Path) -> None:
-        self.words = Part(_WORDS, folder / "words")
-        self.blocks = Part(_BLOCKS, folder / "blocks")
+        self.words = Subindex(_WORDS, folder / "words")
+        self.blocks = Subindex(_BLOCKS, folder / "blocks")
 
     def search(self, text: str, offset: int, limit: int) -> list[Hit]:
         terms = [Query.term_query(_WORDS, "text", word, "freq") for word in self._rarest(text)]
@@ -108,3 +133,34 @@ class PassageIndex:
         block = self.blocks.find("key", key)
         pair_id: int = block.get_all("pair")[block.get_all("key").index(key)]
         return pair_id
+
+
+def spaced(text: str) -> str:
+    """Without case and accents, and with spaces in scripts that have none. For `analyzer`."""
+    if text.isascii():
+        return text.lower()
+    bare = _IGNORED.sub("", normalize("NFKD", text).casefold())
+    return _UNSPACED.sub(_in_twos, normalize("NFC", bare))
+
+
+def analyzer(*skipping: Filter) -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(MAX_WORD_BYTES))
+    for step in *skipping, Filter.ascii_fold(), Filter.stemmer("english"):
+        builder = builder.filter(step)
+    return builder.build()
+
+
+def words_of(query: str) -> list[str]:
+    """Without English stop words, unless it has no others.
+
+    "I" is one: questions are full of it and answers are not, so it would weigh as a rare word.
+    """
+    telling = analyzer(Filter.stopword("english"), Filter.custom_stopword(["i"]))
+    return telling.analyze(spaced(query)) or analyzer().analyze(spaced(query))
+
+
+def _in_twos(match: re.Match[str]) -> str:
+    """Overlapping pairs of characters find words with no dictionary of them."""
+    run = match[0]
+    pieces = [*map(add, run, run[1:]), *_WORD_BY_ITSELF.findall(run)] or [run]
+    return f" {' '.join(pieces)} "

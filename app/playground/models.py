@@ -26,7 +26,7 @@ class SearchIndex(Base):
         return self.format == FORMAT
 
     @property
-    def moment(self) -> Watermark:
+    def watermark(self) -> Watermark:
         return Watermark(self.last_pair_id, self.last_change) if self.is_usable else Watermark()
 
 

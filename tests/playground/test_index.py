@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.datasets.changelog import Watermark
-from app.playground import updating
+from app.playground import indexer
 from app.playground.engine import PassageIndex
-from app.playground.passages import Passage
+from app.playground.indexer import IndexedText
 from tests.support.api import ok
 from tests.support.curating import pair_path, save
 from tests.support.searching import found, load, search
@@ -93,13 +93,15 @@ def test_after_any_updates_the_index_has_each_passage_once(updates, keys_between
     """A block is given as the keys of its passages. Its one pair has the block's number as id."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        patch.object(updating, "MAX_KEYS", keys_between_commits),
+        patch.object(indexer, "MAX_KEYS", keys_between_commits),
     ):
         held = {}
         for update in updates:
             held |= update
-            read = [(b, [Passage(k, b, f"word {k}") for k in keys]) for b, keys in update.items()]
-            updating.update(PassageIndex(Path(folder)), read)
+            read = [
+                (b, [IndexedText(k, b, f"word {k}") for k in keys]) for b, keys in update.items()
+            ]
+            indexer.update(PassageIndex(Path(folder)), read)
         hits = PassageIndex(Path(folder)).search("word", 0, 100)
 
     assert sorted(hit.key for hit in hits) == sorted(set().union(*held.values()))
