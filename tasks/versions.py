@@ -5,7 +5,7 @@ from contextlib import closing
 
 from app.db.tables import Json
 from app.jobs.run import Interrupted, JobRun
-from app.versions.freezing import Source
+from app.versions.freezing import PairSelector
 from app.versions.models import Version
 from app.versions.schemas import VersionIn
 from app.versions.service import FREEZE_JOB
@@ -21,11 +21,11 @@ def freeze(run: JobRun) -> None:
     asked = FREEZE_JOB.params_of(run.job)
     version = Version(dataset_id=run.dataset_id, name=asked.name, eval_fraction=asked.eval_fraction)
 
-    def report_marking(fraction: float) -> None:
+    def report_flagging(fraction: float) -> None:
         run.report("grouping", 0, None, READING_SHARE + (1 - READING_SHARE) * fraction)
 
     with closing(_read(run, asked, version)) as batches:
-        write_snapshot(run.runtime.storage, version, batches, report_marking)
+        write_snapshot(run.runtime.storage, version, batches, report_flagging)
     try:
         _commit(run, version)
     except Interrupted:  # after any other fault the commit may have gone through
@@ -36,10 +36,10 @@ def freeze(run: JobRun) -> None:
 def _read(run: JobRun, asked: VersionIn, version: Version) -> Generator[list[Json]]:
     """The snapshot ends with the last batch, so that it is not held idle during the grouping."""
     with run.runtime.db.snapshot() as session:
-        source = Source(session, run.dataset_id, asked)
-        version.selection = source.selection().model_dump()
-        done, total = 0, source.most_pairs()
-        for batch in source.batches():
+        selector = PairSelector(session, run.dataset_id, asked)
+        version.selection = selector.selection().model_dump()
+        done, total = 0, selector.most_pairs()
+        for batch in selector.batches():
             yield batch
             done += len(batch)
             run.report("freezing", done, total, READING_SHARE * done / total)

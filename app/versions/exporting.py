@@ -1,17 +1,33 @@
-"""From a version and what is asked of it to a file that streams."""
+"""Streams a version in the shape that a trainer takes: one table, or the BEIR layout as a zip."""
 
-from collections.abc import Iterator
+import sqlite3
+import zipfile
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
+from itertools import groupby
 from typing import NamedTuple
+
+import orjson
 
 from app.core.errors import Conflict, InvalidRequest
 from app.core.storage import Storage
-from app.versions import formats
-from app.versions.beir import as_beir
+from app.db.scratch import scratch_database
+from app.db.tables import Json
+from app.formats import writers
+from app.formats.writers import Pipe, Table, gathered, json_line
 from app.versions.models import Version
-from app.versions.profiles import table_of
+from app.versions.row_flags import (
+    FIRST_OF_ANCHOR,
+    LAST_OF_ANCHOR,
+    NEEDS,
+    NEW_MATCH,
+    NEW_NEGATIVE,
+    NEW_POSITIVE,
+    flags_with,
+    text_key,
+)
 from app.versions.schemas import ExportQuery, Format, Profile, Split
-from app.versions.snapshot import Snapshot
+from app.versions.snapshot import Flagged, Snapshot
 
 MEDIA_TYPES = {
     "jsonl": "application/x-ndjson",
@@ -20,9 +36,9 @@ MEDIA_TYPES = {
     "zip": "application/zip",
 }
 _WRITERS = {
-    Format.JSONL: formats.as_jsonl,
-    Format.PARQUET: formats.as_parquet,
-    Format.CSV: formats.as_csv,
+    Format.JSONL: writers.as_jsonl,
+    Format.PARQUET: writers.as_parquet,
+    Format.CSV: writers.as_csv,
 }
 
 
@@ -71,3 +87,101 @@ def _why_empty(version: Version, split: Split) -> str:
             "split. Export the split `all`, or freeze again with another fraction."
         )
     return "None of its pairs has a negative, which this profile needs. Use the profile `pairs`."
+
+
+# Trainers go by position, so the order is part of the profile.
+COLUMNS: dict[Profile, dict[str, type]] = {
+    Profile.PAIRS: {"anchor": str, "positive": str},
+    Profile.TRIPLETS: {"anchor": str, "positive": str, "negative": str},
+    Profile.FLAGEMBEDDING: {"query": str, "pos": list, "neg": list},
+    Profile.FULL: {
+        "id": int,
+        "anchor": str,
+        "positive": str,
+        "negative": str,
+        "origin": str,
+        "tags": list,
+    },
+}
+
+_PARKED = "CREATE TABLE parked (anchor BLOB, texts BLOB); CREATE INDEX by_anchor ON parked (anchor)"
+
+
+def table_of(snapshot: Snapshot, profile: Profile, split: Split) -> Table:
+    columns = COLUMNS[profile]
+    pairs = snapshot.pairs(flags_with(NEEDS[profile].to_be_used, split))
+    if profile == Profile.FLAGEMBEDDING:
+        return Table(columns, _by_anchor(pairs))
+    return Table(columns, ({name: pair[name] for name in columns} for pair, _ in pairs))
+
+
+def _by_anchor(pairs: Iterable[Flagged]) -> Iterator[Json]:
+    """An anchor's pairs may lie far apart. They wait on disk until the last one comes."""
+    with scratch_database(_PARKED) as parked:
+        for anchor, neighbours in groupby(pairs, lambda flagged: flagged[0]["anchor"]):
+            texts, marks = [], 0
+            for pair, mark in neighbours:
+                texts.append((pair["positive"], pair["negative"]))
+                marks |= mark
+            if not marks & LAST_OF_ANCHOR:
+                entry = text_key(anchor), orjson.dumps(texts)
+                parked.execute("INSERT INTO parked VALUES (?, ?)", entry)
+                continue
+            if not marks & FIRST_OF_ANCHOR:
+                texts[:0] = _earlier_texts(parked, anchor)
+            positives, negatives = map(_distinct, zip(*texts, strict=True))
+            yield {"query": anchor, "pos": positives, "neg": negatives}
+
+
+def _earlier_texts(parked: sqlite3.Connection, anchor: str) -> list[tuple[str, str | None]]:
+    of_anchor = "SELECT texts FROM parked WHERE anchor = ? ORDER BY rowid"
+    found = parked.execute(of_anchor, [text_key(anchor)])
+    return [texts for (entry,) in found for texts in orjson.loads(entry)]
+
+
+def _distinct(texts: Iterable[str | None]) -> list[str]:
+    return [text for text in dict.fromkeys(texts) if text]
+
+
+# BEIR's loader and MTEB look for the held-out judgments under the name `test`.
+_QRELS = {Split.TRAIN: "qrels/train.tsv", Split.EVAL: "qrels/test.tsv"}
+
+
+def as_beir(snapshot: Snapshot, split: Split) -> Iterator[bytes]:
+    members = {"corpus.jsonl": _corpus(snapshot), "queries.jsonl": _queries(snapshot, split)}
+    for side, name in _QRELS.items():
+        if split in (side, Split.ALL) and snapshot.version.profiles[Profile.BEIR][side]["rows"]:
+            members[name] = _judgments(snapshot, side)
+    pipe = Pipe()
+    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, lines in members.items():  # opened by name, a member has a fixed date
+            with archive.open(name, "w", force_zip64=True) as member:
+                for piece in gathered(lines):
+                    member.write(piece)
+                    yield pipe.drain()
+    yield pipe.drain()
+
+
+def _corpus(snapshot: Snapshot) -> Iterator[bytes]:
+    """Whole for either split: a smaller one would flatter the scores."""
+    wanted = flags_with(NEW_POSITIVE, Split.ALL) | flags_with(NEW_NEGATIVE, Split.ALL)
+    for pair, mark in snapshot.pairs(wanted):
+        for role, is_new in (("positive", NEW_POSITIVE), ("negative", NEW_NEGATIVE)):
+            if mark & is_new:
+                yield json_line({"_id": _id("d", pair[role]), "title": "", "text": pair[role]})
+
+
+def _queries(snapshot: Snapshot, split: Split) -> Iterator[bytes]:
+    for pair, _ in snapshot.pairs(flags_with(FIRST_OF_ANCHOR, split)):
+        yield json_line({"_id": _id("q", pair["anchor"]), "text": pair["anchor"]})
+
+
+def _judgments(snapshot: Snapshot, side: Split) -> Iterator[bytes]:
+    yield b"query-id\tcorpus-id\tscore\n"
+    for pair, _ in snapshot.pairs(flags_with(NEW_MATCH, side)):
+        yield f"{_id('q', pair['anchor'])}\t{_id('d', pair['positive'])}\t1\n".encode()
+
+
+def _id(kind: str, text: str) -> str:
+    """The kinds differ because BEIR drops a result that has its query's id."""
+    return kind + text_key(text).hex()

@@ -15,7 +15,7 @@ from app.versions.schemas import Selection, VersionIn
 BATCH_ROWS = 500
 
 
-class Source:
+class PairSelector:
     def __init__(self, session: Session, dataset_id: int, asked: VersionIn) -> None:
         self._session, self._dataset_id, self._asked = session, dataset_id, asked
         project_id = session.get_one(Dataset, dataset_id).project_id

@@ -12,9 +12,9 @@ from app.http.pagination import CountedPage, Page, PageQuery, fetch_page
 from app.jobs.kinds import JobPlan, Kind
 from app.jobs.models import Queue
 from app.versions.models import Version
+from app.versions.row_flags import is_eval
 from app.versions.schemas import FrozenPairOut, Split, VersionIn, VersionOut
 from app.versions.snapshot import Snapshot
-from app.versions.splitting import is_eval
 
 FREEZE_JOB = Kind("freeze", Queue.BULK, VersionIn, counts=["pairs"])
 

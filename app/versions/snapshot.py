@@ -13,37 +13,36 @@ from app.core.errors import InvalidRequest
 from app.core.settings import MIB
 from app.core.storage import Storage
 from app.db.tables import Json
-from app.versions.marks import marking, yields
+from app.formats.writers import json_line
 from app.versions.models import FILE_PREFIX, Version
+from app.versions.row_flags import flagging, yields
 
-Marked = tuple[Json, int]
-
-json_line = partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE)
+Flagged = tuple[Json, int]
 
 
 def write_snapshot(
     storage: Storage,
     version: Version,
     batches: Iterable[Sequence[Json]],
-    report_marking: Callable[[float], None],
+    report_flagging: Callable[[float], None],
 ) -> None:
     """Store the pairs, and fill in what `version` says of its file."""
     digest, version.size = hashlib.sha256(), 0
 
     def pieces() -> Iterator[bytes]:
         for batch in batches:
-            marker.add(batch)
+            flagger.add(batch)
             lines = b"".join(map(json_line, batch))
             digest.update(lines)
             version.size += len(lines)
             yield lines
-        marker.finish(report_marking)
-        yield bytes(marker.marks)
+        flagger.finish(report_flagging)
+        yield bytes(flagger.marks)
 
-    with marking(version.eval_fraction) as marker:
+    with flagging(version.eval_fraction) as flagger:
         version.file_key = storage.save(FILE_PREFIX, pieces()).key
     version.sha256 = digest.hexdigest()
-    version.pair_count, version.profiles = len(marker.marks), yields(marker.marks)
+    version.pair_count, version.profiles = len(flagger.marks), yields(flagger.marks)
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Snapshot:
     storage: Storage
     version: Version
 
-    def pairs(self, wanted: Collection[int]) -> Iterator[Marked]:
+    def pairs(self, wanted: Collection[int]) -> Iterator[Flagged]:
         """Those whose mark is one of `wanted`."""
         with self._open(0) as lines, self._open(self.version.size) as tail:
             marks = chain.from_iterable(iter(partial(tail.read, MIB), b""))

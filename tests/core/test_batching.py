@@ -9,7 +9,7 @@ from app.db import batching
 from app.db.migrations.schema import migrate
 from app.jobs.models import Queue
 from app.searches import promotion, service
-from app.versions import marks
+from app.versions import row_flags
 from tasks.registry import load_handlers
 from tests.support.api import ok
 from tests.support.curating import ASYNC, promote, record, review, search
@@ -65,4 +65,4 @@ def test_large_events_and_pairs_are_loaded_a_few_at_a_time(api, loads):
 
     assert loads(reading, "sketch", api.post(f"{api.dataset}/audits"))[0] == [2, 2, 1]
     sent = api.post(f"{api.dataset}/versions", json={})
-    assert loads(marks.Marker, "add", sent)[0] == [2, 2, 1]
+    assert loads(row_flags.Flagger, "add", sent)[0] == [2, 2, 1]

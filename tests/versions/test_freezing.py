@@ -3,7 +3,7 @@ from itertools import chain, product
 
 import pytest
 
-from app.versions.freezing import BATCH_ROWS, Source
+from app.versions.freezing import BATCH_ROWS, PairSelector
 from app.versions.models import Version
 from app.versions.schemas import VersionIn
 from tests.support.api import ok, refused
@@ -133,9 +133,9 @@ def test_a_freeze_sees_nothing_that_is_written_while_it_reads(stack, api):
     add(api, [(f"a{n}", "p", None, "x") for n in range(2 * BATCH_ROWS + 1)])
     dataset_id, tag_id = int(api.dataset.rpartition("/")[2]), api.tags()["x"]["id"]
     with stack.db.snapshot() as session:
-        source = Source(session, dataset_id, VersionIn())
+        selector = PairSelector(session, dataset_id, VersionIn())
         add(api, [("before the first batch", "p", None, "unknown to the freeze")])
-        batches = source.batches()
+        batches = selector.batches()
         frozen = next(batches)
         everything = {"filter": {"tag_id": tag_id}, "action": "delete"}
         api.succeeded(api.post(f"{api.dataset}/examples/bulk", json=everything))

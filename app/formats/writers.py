@@ -1,19 +1,25 @@
-"""A table as the pieces of a file. None holds more than a few megabytes of it at a time."""
+"""Writes a table as JSON Lines, CSV or Parquet, a few megabytes at a time at most."""
 
 import io
 from collections.abc import Iterable, Iterator
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import orjson
 
 from app.core.settings import MIB
 from app.db.tables import Json
 from app.formats.spreadsheets import spreadsheet_csv
-from app.versions.profiles import Table
-from app.versions.snapshot import json_line
 
 PIECE_BYTES = MIB // 4
 ROW_GROUP_CHARS = 4 * MIB
+
+json_line = partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE)
+
+
+class Table(NamedTuple):
+    columns: dict[str, type]
+    rows: Iterator[Json]
 
 
 class Pipe(io.RawIOBase):

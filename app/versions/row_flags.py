@@ -1,4 +1,4 @@
-"""One byte for each frozen pair, which says how it stands to the others.
+"""One byte of flags for each frozen pair: its side of the split, and what it repeats.
 
 With it an export can leave out repeats and close groups as it streams, and remember nothing.
 """
@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from xxhash import xxh3_128_digest
+from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
+from app.datasets.names import fold
 from app.db.scratch import scratch_database
 from app.db.tables import Json
 from app.versions.schemas import Profile, Split
-from app.versions.splitting import is_eval
 
 EVAL = 1
 HAS_NEGATIVE = 2
@@ -55,7 +55,7 @@ NEEDS = {
 }
 
 
-def marks_with(needed: int, split: Split) -> frozenset[int]:
+def flags_with(needed: int, split: Split) -> frozenset[int]:
     sides = {Split.TRAIN: [0], Split.EVAL: [EVAL], Split.ALL: [0, EVAL]}[split]
     return frozenset(m for m in range(256) if m & needed == needed and m & EVAL in sides)
 
@@ -64,7 +64,7 @@ def text_key(text: str) -> bytes:
     return xxh3_128_digest(text.encode())
 
 
-class Marker:
+class Flagger:
     """Takes the pairs in order. Their marks are whole once `finish` has run."""
 
     def __init__(self, scratch: sqlite3.Connection, eval_fraction: float) -> None:
@@ -92,9 +92,9 @@ class Marker:
 
 
 @contextmanager
-def marking(eval_fraction: float) -> Iterator[Marker]:
+def flagging(eval_fraction: float) -> Iterator[Flagger]:
     with scratch_database(_SCHEMA) as scratch:
-        yield Marker(scratch, eval_fraction)
+        yield Flagger(scratch, eval_fraction)
 
 
 def yields(marks: bytearray) -> Json:
@@ -102,7 +102,7 @@ def yields(marks: bytearray) -> Json:
     seen = Counter(marks)
 
     def count(needed: int, split: Split) -> int:
-        return sum(seen[mark] for mark in marks_with(needed, split))
+        return sum(seen[mark] for mark in flags_with(needed, split))
 
     return {
         profile.value: {
@@ -114,3 +114,11 @@ def yields(marks: bytearray) -> Json:
         }
         for profile, needs in NEEDS.items()
     }
+
+
+def is_eval(anchor: str, eval_fraction: float) -> bool:
+    """It depends on the anchor alone, so raising the fraction only moves anchors to `eval`."""
+    if not eval_fraction:
+        return False
+    bare = "".join(fold(anchor).split())
+    return xxh3_64_intdigest(bare.encode()) < eval_fraction * 2**64
