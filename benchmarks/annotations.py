@@ -23,14 +23,15 @@ def measure(bench):
 def measure_way(bench, way, **against):
     ids = span_ids(min(bench.rows, MOST_SPANS))
     with bench.stack() as stack:
-        api = _with_spans(stack, ids)
+        api = with_spans(stack, ids)
         count, send = WAYS[way](stack, api, ids, bench.rows)
         with timed(stack) as timing:
             send()
-            _wait_until_readable(api, count)
-        bench.rate(way, count, timing, "annotations", **against)
+            wait_until_readable(api, count)
+        rate = bench.rate(way, count, timing, "annotations", **against)
         if WAYS[way] is _batches:
             _measure_reads(bench, api)
+    return rate
 
 
 def _requests(stack, api, ids, rows):
@@ -47,7 +48,7 @@ def _requests(stack, api, ids, rows):
 
 def _batches(stack, api, ids, rows):
     requests = [
-        (BATCHES, orjson.dumps({"items": [*_items(ids, start, min(start + BATCH_ITEMS, rows))]}))
+        (BATCHES, orjson.dumps({"items": [*items(ids, start, min(start + BATCH_ITEMS, rows))]}))
         for start in range(0, rows, BATCH_ITEMS)
     ]
     return rows, lambda: post_all(api, requests)
@@ -55,12 +56,12 @@ def _batches(stack, api, ids, rows):
 
 def _file(stack, api, ids, rows):
     file = stack.folder / "annotations.jsonl"
-    file.write_text(as_lines(_items(ids, 0, rows)))
+    file.write_text(as_lines(items(ids, 0, rows)))
     return rows, lambda: stack.run("annotate", file, api=api).check_returncode()
 
 
 def _pipe(stack, api, ids, rows):
-    lines = as_lines(_items(ids, 0, rows))
+    lines = as_lines(items(ids, 0, rows))
     return rows, lambda: stack.run("annotate", "-", api=api, input=lines).check_returncode()
 
 
@@ -72,7 +73,7 @@ WAYS = {
 }
 
 
-def _items(ids, start, stop):
+def items(ids, start, stop):
     """Neighbours are on different spans, which is the costly order for the indexes."""
     for number in range(start, stop):
         turn, place = divmod(number, len(ids))
@@ -81,7 +82,7 @@ def _items(ids, start, stop):
         yield {"trace_id": trace_id, "span_id": span_id, "identity_id": f"user-{turn}", **said}
 
 
-def _with_spans(stack, ids):
+def with_spans(stack, ids):
     api = stack.client()
     for key in KEYS:
         definition = {"key": key, "title": key, "type": "range", "min": 1, "max": 5}
@@ -90,7 +91,7 @@ def _with_spans(stack, ids):
     return api
 
 
-def _wait_until_readable(api, count):
+def wait_until_readable(api, count):
     deadline = time.monotonic() + 600
     while (readable := listed(api, pending=False, limit=1)["total_count"]) < count:
         assert time.monotonic() < deadline, f"only {readable:,} of {count:,} can be read"
