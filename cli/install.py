@@ -2,10 +2,12 @@
 
 import multiprocessing
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
 
+import structlog
 from obstore.exceptions import BaseError as StorageError
 from pydantic import ValidationError
 from sqlalchemy.exc import DBAPIError
@@ -15,10 +17,19 @@ from app.core.errors import FeedlineError
 from app.core.settings import Settings
 from app.core.storage import Storage
 from app.datasets.projects import ensure_project
+from app.db.connections import postgresql_is_away
 from app.db.engine import Database
 from app.db.migrations import schema
 from cli.local import OWNER, PROJECT, key_file
 from cli.terminal import CommandFailed
+
+RETRY_SECONDS = 1
+
+log = structlog.get_logger()
+
+
+class DatabaseAway(CommandFailed):
+    """PostgreSQL does not answer, or is starting or stopping."""
 
 
 def load_settings() -> Settings:
@@ -47,11 +58,24 @@ def open_database(settings: Settings, *, migrate: bool = False) -> Iterator[Data
     except DBAPIError as error:
         setting = "FEEDLINE_DATABASE_URL" if settings.database_url else "FEEDLINE_HOME"
         cause = str(error.orig).partition("\n")[0]
-        raise CommandFailed(f"The database cannot be used ({cause}). Check {setting}.") from None
+        failure = DatabaseAway if postgresql_is_away(error) else CommandFailed
+        raise failure(f"The database cannot be used ({cause}). Check {setting}.") from None
     except OSError as error:
         raise CommandFailed(
             f"The data folder cannot be used ({error}). Set FEEDLINE_HOME."
         ) from None
+
+
+def wait_for_database(start: Callable[[], None]) -> None:
+    """Try again for as long as it is away, as a process does that is running already."""
+    last_cause = None
+    while True:
+        try:
+            return start()
+        except DatabaseAway as away:
+            if str(away) != last_cause:
+                log.warning("waiting for the database", cause=(last_cause := str(away)))
+            time.sleep(RETRY_SECONDS)
 
 
 def require_own_storage(settings: Settings, db: Database) -> None:

@@ -1,6 +1,7 @@
 """The `feedline` command. Its modules import the server's only once a command needs them."""
 
 import io
+import os
 import sys
 from collections import Counter
 from contextlib import suppress
@@ -83,7 +84,16 @@ def _make_strict(group: typer.Typer) -> None:
 _make_strict(feedline)
 
 
+def _forget_other_apps_settings() -> None:
+    """The server's libraries obey these above their configuration, some as they are imported."""
+    prefixes = "CELERY_", "C_", "KOMBU_", "FLASK_", "PROMETHEUS_", "prometheus_"
+    for name in list(os.environ):
+        if name.startswith(prefixes) or name in ("FORKED_BY_MULTIPROCESSING", "REMAP_SIGTERM"):
+            del os.environ[name]
+
+
 def main() -> None:
+    _forget_other_apps_settings()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding may lack a text's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -19,10 +19,17 @@ from app.console.tickets import sign_in_link
 from app.core.logs import configure_logs
 from app.core.settings import Settings
 from app.db.engine import Database, process_name
+from app.jobs.broker import certificate_fault
 from app.jobs.claims import expired_workers
 from app.jobs.models import Queue
 from app.web import create_app
-from cli.install import load_settings, open_database, require_own_storage, set_up_local_owner
+from cli.install import (
+    load_settings,
+    open_database,
+    require_own_storage,
+    set_up_local_owner,
+    wait_for_database,
+)
 from cli.local import advertise, key_file
 from cli.terminal import CommandFailed, say
 from tasks.registry import load_handlers
@@ -58,7 +65,7 @@ def worker(queues: Iterable[str]) -> None:
 @contextmanager
 def private_server() -> Iterator[str]:
     """Everything that `serve` runs, on a free port, for one client command."""
-    settings = _prepare(local_owner=True, quiet=True)
+    settings = _prepare(local_owner=True, private=True)
     settings = settings.model_copy(
         update={"api_processes": 1, "bulk_slots": 1, "feedback_slots": 1}
     )
@@ -77,13 +84,23 @@ def private_server() -> Iterator[str]:
             server.join()
 
 
-def _prepare(*, migrate: bool = False, local_owner: bool = False, quiet: bool = False) -> Settings:
+def _prepare(
+    *, migrate: bool = False, local_owner: bool = False, private: bool = False
+) -> Settings:
+    """A private server is quiet, and does not keep its command waiting for a database."""
     settings = load_settings()
-    configure_logs("warning" if quiet else settings.log_level)
-    with open_database(settings, migrate=migrate) as db:
-        require_own_storage(settings, db)
-        if local_owner:
-            set_up_local_owner(db)
+    configure_logs("warning" if private else settings.log_level)
+
+    def check_install() -> None:
+        with open_database(settings, migrate=migrate) as db:
+            require_own_storage(settings, db)
+            if local_owner:
+                set_up_local_owner(db)
+
+    if private:
+        check_install()
+    else:
+        wait_for_database(check_install)
     return settings
 
 
@@ -92,6 +109,12 @@ def _api(settings: Settings, listener: socket.socket) -> dict[str, Role]:
 
 
 def _workers(settings: Settings, queues: Iterable[Queue]) -> dict[str, Role]:
+    if fault := certificate_fault(settings):
+        raise CommandFailed(
+            f"The certificate of Redis is not trusted ({fault.rstrip('.')}). Check the host in "
+            "FEEDLINE_REDIS_URL, or set FEEDLINE_REDIS_CA_FILE to the certificate of its CA. "
+            "FEEDLINE_REDIS_VERIFY=false accepts any certificate."
+        )
     load_handlers()
     workers = {f"{queue} worker": partial(run_worker, settings, queue) for queue in queues}
     return {**workers, "clean-up": partial(keep_clean, settings)}
@@ -117,9 +140,10 @@ def _patrol(settings: Settings) -> Callable[[], None]:
 
 def _console_link(url: str, settings: Settings) -> str:
     """It signs the local owner in, once."""
-    with closing(Database(settings)) as db, db.write() as session:
-        caller = find_caller(session, key_file().read_text().strip())
-        return sign_in_link(session, caller, url) if caller else url
+    with suppress(DBAPIError), closing(Database(settings)) as db, db.write() as session:
+        if caller := find_caller(session, key_file().read_text().strip()):
+            return sign_in_link(session, caller, url)
+    return url
 
 
 def _greet(url: str, settings: Settings) -> None:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, FilePath, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.core.home import home_folder
@@ -34,6 +34,8 @@ class Limits(_FromEnvironment):
 class Settings(_FromEnvironment):
     database_url: str | None = Field(None, repr=False)
     redis_url: str | None = Field(None, repr=False)
+    redis_ca_file: FilePath | None = None
+    redis_verify: bool = True
     storage_url: str | None = Field(None, repr=False)
 
     api_processes: PositiveInt = 2

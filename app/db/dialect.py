@@ -10,6 +10,7 @@ from operator import add
 from typing import Any, cast
 
 import orjson
+import structlog
 from sqlalchemy import (
     ARRAY,
     BigInteger,
@@ -37,24 +38,14 @@ from sqlalchemy.sql.functions import FunctionElement
 
 from app.db.tables import Base, UtcTime
 
-SQLITE_PRAGMAS = (
-    "busy_timeout = 30000",
-    "page_size = 8192",
-    "journal_mode = WAL",
-    "wal_autocheckpoint = 4000",  # pages; one that changes in every step is then copied less often
-    "cache_size = -8192",  # KiB
-    "cache_spill = OFF",  # a step's changes stay in memory until it commits
-    "synchronous = FULL",
-    "foreign_keys = ON",
-    "journal_size_limit = 134217728",
-)
-# A plan is kept for a prepared statement, and one made while its table was small would scan it.
-POSTGRESQL_SETTINGS = ("enable_seqscan = off", "jit = off")
 BEGIN_WRITE = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "BEGIN"}
 BEGIN_SNAPSHOT = {
     "sqlite": "BEGIN",
     "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
 }
+_INSUFFICIENT_PRIVILEGE = "42501"
+
+log = structlog.get_logger()
 
 
 def is_sqlite(session: Session) -> bool:
@@ -62,14 +53,26 @@ def is_sqlite(session: Session) -> bool:
 
 
 def end_connections(session: Session, process: str) -> None:
-    """Free the locks of a frozen process. No PostgreSQL timeout ends one stopped inside COPY."""
-    if not is_sqlite(session):
-        end = """
-            SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-            WHERE application_name = :process AND datname = current_database()
-              AND pid != pg_backend_pid()
-        """
+    """Free the locks of a frozen process. No PostgreSQL timeout ends one stopped inside COPY.
+
+    One that holds no lock is spared: behind a pooler it may be about to serve another client.
+    """
+    if is_sqlite(session):
+        return
+    end = """
+        SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+        WHERE application_name = :process AND datname = current_database()
+          AND pid != pg_backend_pid() AND pid IN (SELECT pid FROM pg_locks)
+    """
+    try:
         session.execute(text(end), {"process": process})
+    except DBAPIError as error:
+        if getattr(error.orig, "sqlstate", None) != _INSUFFICIENT_PRIVILEGE:
+            raise
+        log.warning(
+            "cannot end a frozen worker's connections; give every process the same database role",
+            worker=process,
+        )
 
 
 def lock_for_migration(session: Session) -> None:

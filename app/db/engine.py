@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import secrets
 import socket
 from collections.abc import Iterator
@@ -14,15 +15,7 @@ from sqlalchemy import URL, create_engine, event
 from sqlalchemy.orm import Session
 
 from app.core.settings import Settings
-from app.db import dialect
-
-# A database host that vanishes sends no reset, and the system's own timeouts take hours.
-_TIMEOUTS = {
-    "connect_timeout": 5,
-    "keepalives_idle": 10,
-    "keepalives_interval": 5,
-    "tcp_user_timeout": 30_000,
-}
+from app.db import connections, dialect
 
 # Host names may be alike, or differ only past the cut. Forked children share this.
 PROCESS_FAMILY = secrets.token_hex(4)
@@ -30,7 +23,7 @@ PROCESS_FAMILY = secrets.token_hex(4)
 
 def process_name(pid: int | None = None) -> str:
     """Names a process in job rows and to PostgreSQL, which keeps 63 ASCII characters of it."""
-    host = socket.gethostname().encode("ascii", "replace").decode()
+    host = re.sub(r"[^A-Za-z0-9_.-]", "?", socket.gethostname())
     return f"feedline:{pid or os.getpid()}@{host[:36]}/{PROCESS_FAMILY}"
 
 
@@ -56,6 +49,7 @@ class Database:
             json_deserializer=orjson.loads,
         )
         event.listen(self.engine, "do_connect", self._connect)
+        event.listen(self.engine, "handle_error", connections.notice_pooler_hang_up)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -67,14 +61,14 @@ class Database:
     def snapshot(self) -> Iterator[Session]:
         """Every statement sees the same instant."""
         with self.read() as session:
-            session.connection().exec_driver_sql(dialect.BEGIN_SNAPSHOT[self.engine.name])
+            self._begin(session, dialect.BEGIN_SNAPSHOT)
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction, on disk when the block ends. Never nest it: SQLite has one writer."""
         with self._turn_to_write(), self.read() as session:
-            session.connection().exec_driver_sql(dialect.BEGIN_WRITE[self.engine.name])
+            self._begin(session, dialect.BEGIN_WRITE)
             yield session
             session.commit()
 
@@ -95,16 +89,16 @@ class Database:
         finally:
             os.close(lock)
 
-    def _connect(self, driver: Any, _record: Any, args: Any, options: dict[str, Any]) -> Any:
+    def _begin(self, session: Session, begin: dict[str, str]) -> None:
+        connection = session.connection()
+        connection.exec_driver_sql(begin[self.engine.name] + connection.info.get("after_begin", ""))
+
+    def _connect(self, driver: Any, record: Any, arguments: Any, options: dict[str, Any]) -> Any:
         if self._lock_file:
-            connection = driver.connect(*args, **options)
-            for pragma in dialect.SQLITE_PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}")
-            return connection
-        options = {**_TIMEOUTS, **options, "application_name": process_name()}
-        connection = driver.connect(*args, **options, autocommit=True, client_encoding="utf8")
-        idle = f"idle_in_transaction_session_timeout = {self._idle_ms}"
-        connection.execute(";".join(f"SET {one}" for one in (idle, *dialect.POSTGRESQL_SETTINGS)))
+            return connections.open_sqlite(driver, arguments, options)
+        connection, record.info["after_begin"] = connections.open_postgresql(
+            driver, options, process_name(), self._idle_ms
+        )
         return connection
 
 

@@ -10,7 +10,7 @@ from app.db.engine import Database
 from app.http.capacity import Capacity
 from app.jobs.models import UNFINISHED, Job
 
-MAX_WAIT_SECONDS = 30
+MAX_WAIT_SECONDS = 25  # Heroku's router, for one, gives up on an answer after 30
 PREFER_WAIT = f"`wait=N` holds the answer until the job ends, for {MAX_WAIT_SECONDS} s at most."
 
 _STATUS = select(Job.status).where(Job.id == bindparam("id"))

@@ -13,6 +13,7 @@ from celery import Celery
 from kombu.transport import memory
 
 from app.core.settings import Settings
+from app.jobs.broker import redis_url
 from app.jobs.models import Queue
 
 WAKE_TASK = "feedline.wake"
@@ -33,7 +34,7 @@ def celery_app(settings: Settings) -> Celery:
     )
     if settings.redis_url:
         celery.conf.update(
-            broker_url=settings.redis_url,
+            broker_url=redis_url(settings),
             broker_transport_options={
                 "global_keyprefix": "feedline:",
                 "socket_timeout": 5,  # the default is to wait for ever

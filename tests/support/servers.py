@@ -1,4 +1,4 @@
-"""PostgreSQL and Redis on loopback, each in a temporary folder."""
+"""PostgreSQL, PgBouncer and Redis on loopback, each in a temporary folder."""
 
 import itertools
 import os
@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -39,9 +40,18 @@ def eventually(check, seconds=60, ignoring=()):
 
 def program(name):
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    if found := shutil.which(name) or (debian and debian[-1]):
+    path = f"{os.environ['PATH']}:/usr/sbin"
+    if found := shutil.which(name, path=path) or (debian and debian[-1]):
         return str(found)
     raise NotInstalled(f"{name} is not installed")
+
+
+def _unprivileged(folder):
+    """Options for a process in `folder` that refuses to run as root."""
+    if os.geteuid():
+        return {"cwd": folder}
+    shutil.chown(folder, "nobody")
+    return {"cwd": folder, "user": "nobody"}
 
 
 class Server:
@@ -74,10 +84,7 @@ class Postgres(Server):
         initdb = program("initdb")
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="feedline-pg-")), free_port()
         self._names = (f"feedline{number}" for number in itertools.count())
-        self._as_user = {"cwd": self.folder}
-        if os.geteuid() == 0:  # which PostgreSQL refuses to run as
-            shutil.chown(self.folder, "nobody")
-            self._as_user["user"] = "nobody"
+        self._as_user = _unprivileged(self.folder)
         command = [initdb, "data", "-U", "feedline", "-E", "UTF8", "--locale=C", "--no-sync"]
         subprocess.run(command, check=True, capture_output=True, **self._as_user)
 
@@ -102,15 +109,39 @@ class Postgres(Server):
             return connection.execute(statement).statusmessage
 
 
+class PgBouncer(Server):
+    """In transaction mode, taking its few sessions in turn so that a client seldom keeps one."""
+
+    stop_signal = signal.SIGKILL
+
+    def __init__(self, postgres):
+        self._program, self._postgres = program("pgbouncer"), postgres
+        self.folder, self.port = Path(tempfile.mkdtemp(prefix="feedline-pooler-")), free_port()
+        (self.folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=feedline\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 8\n"
+            "server_round_robin = 1\n"
+        )
+
+    def start(self):
+        self._spawn(self._program, "ini", **_unprivileged(self.folder))
+        connect = partial(socket.create_connection, ("127.0.0.1", self.port))
+        eventually(connect, ignoring=OSError).close()
+
+    def in_front_of(self, url):
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+
 class Redis(Server):
-    def __init__(self):
-        self._program = program("redis-server")
+    def __init__(self, *options):
+        self._program, self._options = program("redis-server"), options
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="feedline-redis-")), free_port()
         self._numbers = itertools.count()
 
     def start(self):
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--databases", "1000"]
-        self._spawn(self._program, *options, "--save", "", cwd=self.folder)
+        self._spawn(self._program, *options, *self._options, "--save", "", cwd=self.folder)
         with redis.Redis("127.0.0.1", self.port, retry=None) as client:
             eventually(client.ping, ignoring=redis.ConnectionError)
 
