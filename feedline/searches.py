@@ -43,6 +43,7 @@ class Judgment(Result):
 class Review(Result):
     judgments: list[Judgment]
     missing_positives: list[str]
+    reviewer: str | None
 
 
 class RetrievalEvent(Result):
@@ -96,7 +97,7 @@ class SearchCalls(DatasetAddress):
     def review(self, event_id: str, relevant: Mapping[int, bool], **fields: Any) -> RetrievalEvent:
         """Say for each judged rank whether it is relevant, as in `{1: False, 2: True}`.
 
-        `fields` are `missing_positives` and `expected_revision`.
+        `fields` are `missing_positives`, `expected_revision` and `identity_id`.
         """
         judgments = [{"rank": rank, "relevant": verdict} for rank, verdict in relevant.items()]
         path = f"{self._event_path(event_id)}/review"

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from sqlalchemy.orm import Session
 
-from app.accounts.service import Caller, callers_by_key
+from app.accounts.service import Caller, caller_of_key, callers_by_key
 from app.annotations import service, writing
 from app.annotations.jobs import BATCH_JOB, REQUEST_JOB
 from app.annotations.schemas import AnnotationItem
@@ -49,7 +49,7 @@ def apply_requests(runtime: Runtime, session: Session, steps: Sequence[Step]) ->
 @handles(BATCH_JOB)
 def apply_batch(run: JobRun) -> None:
     with run.runtime.db.read() as session:
-        [author] = callers_by_key(session, [run.job.key_id]).values()
+        author = caller_of_key(session, run.job.key_id)
     for chunk in read_chunks(run, AnnotationItem, CHUNK_ROWS):
         writes = _check_chunk(run, author, chunk)
         with chunk.step() as step:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.accounts.service import caller_of_key
 from app.core.errors import FeedlineError
 from app.core.runtime import Runtime
 from app.core.settings import Limits
@@ -38,10 +39,12 @@ def promote_requests(runtime: Runtime, session: Session, steps: Sequence[Step]) 
 
 @handles(BATCH_JOB)
 def promote_batch(run: JobRun) -> None:
+    with run.runtime.db.read() as session:
+        author = caller_of_key(session, run.job.key_id)
     for chunk in read_event_chunks(run, PromotionItem, CHUNK_ROWS):
         with chunk.step() as step:
             dataset = step.session.get_one(Dataset, run.dataset_id)
-            items = [item.value for item in chunk.items]
+            items = [item.value.sent_by(author) for item in chunk.items]
             passed = chunk.sift(promote(step.session, dataset, items, run.runtime.limits))
             replayed = sum(promoted.replayed for promoted in passed)
             step.count(applied=len(passed) - replayed, replayed=replayed)

@@ -108,6 +108,10 @@ def callers_by_key(session: Session, key_ids: Collection[int]) -> dict[int, Call
     return {row[0]: Caller(*row) for row in found}
 
 
+def caller_of_key(session: Session, key_id: int) -> Caller:
+    return callers_by_key(session, [key_id])[key_id]
+
+
 def digest_of(secret: str) -> bytes:
     """A quick hash is enough: a key has 256 random bits, so there is nothing to guess."""
     return hashlib.sha256(secret.encode()).digest()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TypeVar
 
+import orjson
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
@@ -14,7 +15,7 @@ from app.db import dialect
 from app.jobs.batches import Chunk, read_chunks
 from app.jobs.run import JobRun
 from app.searches.models import EventKey, Promotion, RetrievalEvent, State
-from app.searches.schemas import EventIn, EventOut, PromotionItem, Review, Search
+from app.searches.schemas import EventIn, EventOut, PromotionItem, Search
 
 M = TypeVar("M", EventIn, PromotionItem)
 
@@ -28,6 +29,7 @@ class Event:
     review: str | None = None  # JSON
     review_revision: int = 0
     promoted_revision: int = 0
+    reviewer: str | None = None
 
     @classmethod
     def of(cls, row: RetrievalEvent) -> "Event":
@@ -42,7 +44,7 @@ class Event:
         return Search.model_validate_json(self.search)
 
     def describe(self) -> EventOut:
-        review = Review.model_validate_json(self.review) if self.review else None
+        review = orjson.loads(self.review) | {"reviewer": self.reviewer} if self.review else None
         shown = vars(self) | vars(self.content) | {"state": self.state, "review": review}
         return EventOut.model_validate(shown)
 
@@ -51,6 +53,7 @@ _FIELDS = select(*(getattr(RetrievalEvent, field.name) for field in fields(Event
 _CHANGING: dict[str, type] = {
     "state": str,
     "review": str,
+    "reviewer": str,
     "review_revision": int,
     "promoted_revision": int,
 }

@@ -100,5 +100,5 @@ def _carried_review(
             return record
     if verdict.review != event.review and (review.expected_revision or 0) != event.review_revision:
         raise ReviewConflict.of(event)
-    revise(event, verdict)
+    revise(event, verdict, review.identity_id)
     return PendingPromotion(event, event.review_revision, verdict)

@@ -34,6 +34,7 @@ class RetrievalEvent(Base):
     promoted_revision: Mapped[int]  # 0 before the first promotion
     created_at: Mapped[float]  # seconds since 1970, which are quick to write in bulk
     review: Mapped[str | None]  # a `Review` as JSON
+    reviewer: Mapped[str | None]  # who saved that revision, if they have a name
     search: Mapped[str]  # a `Search` as JSON
 
 

@@ -59,9 +59,10 @@ def judge(search: Search, review: Review, limits: Limits) -> Verdict:
     return Verdict(plain.model_dump_json(), pairs)
 
 
-def revise(event: Event, verdict: Verdict) -> None:
+def revise(event: Event, verdict: Verdict, reviewer: str | None) -> None:
     if verdict.review != event.review:
         event.review, event.review_revision = verdict.review, event.review_revision + 1
+        event.reviewer = reviewer
 
 
 def save_review(
@@ -71,7 +72,7 @@ def save_review(
     event = get_event(session, dataset_id, event_id)
     if review.expected_revision not in (None, event.review_revision):
         raise ReviewConflict.of(event)
-    revise(event, judge(event.content, review, limits))
+    revise(event, judge(event.content, review, limits), review.identity_id)
     save_events(session, dataset_id, [event])
     return event
 

@@ -10,7 +10,7 @@ from app.datasets.texts import TEXT_ERRORS
 from app.db.engine import Database
 from app.http.bodies import parse_json
 from app.http.pagination import Page
-from app.http.routing import SENDERS, Reply, Router
+from app.http.routing import REVIEWERS, SENDERS, Reply, Router
 from app.jobs.batches import BatchParams, SentBatch, batch_types
 from app.jobs.intake import QUEUES, Accepted, Intake, Planner
 from app.jobs.kinds import JobPlan, Kind
@@ -72,13 +72,15 @@ def delete_event(db: Database, dataset: Dataset, event_id: str) -> None:
         service.delete_event(session, dataset.id, event_id)
 
 
-@router.put(f"{EVENT}/review", errors=[ReviewConflict, DatasetArchived, *TEXT_ERRORS])
+@router.put(
+    f"{EVENT}/review", scopes=REVIEWERS, errors=[ReviewConflict, DatasetArchived, *TEXT_ERRORS]
+)
 def review_event(
-    db: Database, limits: Limits, dataset: Dataset, event_id: str, body: ReviewIn
+    db: Database, limits: Limits, caller: Caller, dataset: Dataset, event_id: str, body: ReviewIn
 ) -> EventOut:
     """Say which results were relevant. No pair changes until the review is promoted."""
     with db.write() as session:
-        event = reviews.save_review(session, dataset.id, event_id, body, limits)
+        event = reviews.save_review(session, dataset.id, event_id, body.sent_by(caller), limits)
     return event.describe()
 
 

@@ -3,10 +3,11 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Annotated, Any, Protocol, Self, TypeVar
 
-from pydantic import AfterValidator, ConfigDict, Field, RootModel, model_validator
+from pydantic import AfterValidator, AliasChoices, ConfigDict, Field, RootModel, model_validator
 from pydantic_core import PydanticCustomError
 
-from app.core.schemas import MAX_ID, Input, Output
+from app.accounts.service import Caller
+from app.core.schemas import MAX_ID, NO_NUL, Input, Output
 from app.http.pagination import PageQuery
 from app.searches.models import State
 
@@ -97,6 +98,19 @@ class ReviewIn(Review):
     expected_revision: int | None = Field(
         None, ge=0, description="The `review_revision` that this replaces; 0 for none."
     )
+    identity_id: Annotated[ShortText, Field(pattern=NO_NUL)] | None = Field(
+        None,
+        # A review that was read can be sent back as it is.
+        validation_alias=AliasChoices("identity_id", "reviewer"),
+        description="The reviewer. By default the name of the API key.",
+    )
+
+    def sent_by(self, caller: Caller) -> Self:
+        return self.model_copy(update={"identity_id": caller.acting_as(self.identity_id)})
+
+
+class ReviewOut(Review):
+    reviewer: str | None = Field(description="Who saved this revision, if they have a name.")
 
 
 class PromotionItem(SearchContext):
@@ -117,6 +131,11 @@ class PromotionItem(SearchContext):
                 raise PydanticCustomError("event", "To carry the event, give query and results")
         return self
 
+    def sent_by(self, caller: Caller) -> Self:
+        if self.review is None or caller.name is None:
+            return self
+        return self.model_copy(update={"review": self.review.sent_by(caller)})
+
 
 class PromotionsIn(Input):
     items: list[PromotionItem]
@@ -131,7 +150,7 @@ class EventOut(Output):
     trace_id: str | None
     span_id: str | None
     state: State = Field(description="`promoted` means that the current review is.")
-    review: Review | None
+    review: ReviewOut | None
     review_revision: int = Field(description="0 until the first review.")
     created_at: datetime
 

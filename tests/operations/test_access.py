@@ -18,7 +18,7 @@ FOR_FEEDBACK_KEYS = (
     r"POST .*/(retrieval-events|spans|traces|evaluations|annotation|annotation-batches)"
     r"|DELETE .*/annotation|GET /api/v1/jobs.*"
 )
-FOR_REVIEW_KEYS = r"(POST|DELETE) .*/(annotation|annotation-batches)"
+FOR_REVIEW_KEYS = r"(POST|DELETE) .*/(annotation|annotation-batches)|PUT .*/review"
 FOR_WRITE_KEYS_ALONE = r"GET (/api/v1)?/keys"
 DATASET_IDS = ["example_id", "version_id", "event_id", "import_id"]
 PROJECT_IDS = [*DATASET_IDS, "dataset_id", "tag_id", "upload_id"]

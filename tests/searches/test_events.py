@@ -128,3 +128,21 @@ def test_an_archived_dataset_takes_no_event_review_or_promotion(api):
     ]
     assert {refused(answer) for answer in answers} == {(409, "dataset_archived")}
     assert states(api) == [("e", "promoted", 1)]
+
+
+def test_a_review_says_its_reviewer(stack, api):
+    ana, lead = stack.client(api.owner, "review", "ana"), stack.client(api.owner, "write", "lead")
+    event_id = ok(record(api, search()))["event_id"]
+    path = f"{api.dataset}/retrieval-events/{event_id}"
+    judged = {"judgments": [{"rank": 1, "relevant": True}]}
+    saved = ok(ana.put(f"{path}/review", json=judged))["review"]
+    assert saved["reviewer"] == "ana"
+    assert ok(lead.put(f"{path}/review", json=saved))["review_revision"] == 1
+    as_another = ana.put(f"{path}/review", json={"judgments": [], "identity_id": "bo"})
+    assert refused(as_another) == refused(ana.post(f"{path}/promote")) == (403, "forbidden")
+
+    carried = {"event_id": event_id, "review": {"judgments": [], "missing_positives": ["p"]}}
+    carried["review"]["expected_revision"] = 1
+    lead.succeeded(lead.post(f"{api.dataset}/promotions", json={"items": [carried]}))
+    assert ok(api.get(path))["review"]["reviewer"] == "lead"
+    assert ok(api.put(f"{path}/review", json=judged))["review"]["reviewer"] is None

@@ -9,6 +9,7 @@ down_revision = "0002"
 
 def upgrade() -> None:
     op.add_column("api_keys", sa.Column("name", sa.Text()))
+    op.add_column("retrieval_events", sa.Column("reviewer", sa.Text()))
     _add_sources()
 
 
