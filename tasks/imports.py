@@ -2,13 +2,14 @@
 
 import tempfile
 
+from app.core.errors import Fix
 from app.datasets.models import Dataset
 from app.datasets.service import require_open
-from app.imports.applying import Outcome, rehearsal, write_chunk
+from app.imports.applying import ChunkResult, dry_run, write_chunk
 from app.imports.errors import InvalidRows, ReadDifferently
-from app.imports.reading import Reading
+from app.imports.reading import Layout, Reading
 from app.imports.service import IMPORT_JOB, ImportParams
-from app.imports.spool import Chunk, Spool
+from app.imports.spool import RowChunk, Spool
 from app.jobs.run import JobRun, Step
 from tasks.registry import handles
 
@@ -29,7 +30,7 @@ def import_pairs(run: JobRun) -> None:
         if params.options.invalid_row_policy == "fail" and not run.checkpoint:
             _refuse_bad_rows(run, dataset, spool)
         if params.options.dry_run:
-            _rehearse(run, dataset, spool)
+            _count(run, dataset, spool)
         else:
             _write(run, dataset, spool)
 
@@ -54,39 +55,50 @@ def _check(run: JobRun, params: ImportParams, spool: Spool) -> Spool:
 
         spool.fill(reading.rows(), run.checkpoint, report)
     result = run.job.result or {}
-    if run.checkpoint and result["total_rows"] != spool.rows:
-        raise ReadDifferently(
-            "The file gives other rows than when this job began to write, as after a change of "
-            "limits. Import it again; the pairs that are stored will count as duplicates."
-        )
+    if run.checkpoint:
+        _require_same_rows(run, reading.layout(), spool)
     with run.step() as step:
         step.set_result(result | reading.layout().model_dump() | {"total_rows": spool.rows})
     return spool
 
 
+def _require_same_rows(run: JobRun, layout: Layout, spool: Spool) -> None:
+    """A checkpoint is a row's position, which means nothing if the file now gives other rows."""
+    result, rejected = run.job.result or {}, run.job.counts["rejected"]
+    if spool.tags:  # writing also rejects the pairs that have no room for theirs
+        rejected = min(rejected, spool.rejected_earlier)
+    same_counts = (result["total_rows"], rejected) == (spool.rows, spool.rejected_earlier)
+    if not (same_counts and layout.reads_like(Layout.model_validate(result))):
+        raise ReadDifferently(
+            "The file gives other rows than when this job began to write, as after an upgrade or "
+            "a change of limits. Take this import back, and import the file again."
+        )
+
+
 def _refuse_bad_rows(run: JobRun, dataset: Dataset, spool: Spool) -> None:
-    """Only a rehearsal can tell which pairs have no room for their tags."""
+    """Only a dry run can tell which pairs have no room for their tags."""
     if not (spool.rejected or spool.tags):
         return
-    with rehearsal(run.runtime.db, dataset, spool.tags) as rehearsed:
+    with dry_run(run.runtime.db, dataset, spool.tags) as trial:
         for chunk in spool.chunks():
-            if rejects := rehearsed.apply(chunk).rejects:
+            if rejects := trial.apply(chunk).rejects:
                 with run.step() as step:
-                    Outcome(rejects).record(step)
+                    ChunkResult(rejects).record(step)
             run.report("checking", chunk.end, spool.rows, CHECKING_SHARE)
     if run.job.reject_count:
         raise InvalidRows(
             f"Nothing was written, since {run.job.reject_count:,} of {spool.rows:,} rows would be "
-            "rejected. Mend the job's rejects, or leave them out with invalid_row_policy=skip."
+            "rejected. Mend the job's rejects.",
+            fixes=[Fix("To leave them out", {"invalid_row_policy": "skip"})],
         )
 
 
-def _rehearse(run: JobRun, dataset: Dataset, spool: Spool) -> None:
-    with rehearsal(run.runtime.db, dataset, spool.tags) as rehearsed:
+def _count(run: JobRun, dataset: Dataset, spool: Spool) -> None:
+    with dry_run(run.runtime.db, dataset, spool.tags) as trial:
         for chunk in spool.chunks():
-            outcome = rehearsed.apply(chunk)
+            result = trial.apply(chunk)
             with run.step() as step:
-                outcome.record(step)
+                result.record(step)
                 _advance(step, "counting", chunk, spool)
 
 
@@ -97,7 +109,7 @@ def _write(run: JobRun, dataset: Dataset, spool: Spool) -> None:
             _advance(step, "writing", chunk, spool)
 
 
-def _advance(step: Step, phase: str, chunk: Chunk, spool: Spool) -> None:
+def _advance(step: Step, phase: str, chunk: RowChunk, spool: Spool) -> None:
     fraction = CHECKING_SHARE + (1 - CHECKING_SHARE) * chunk.end / spool.rows
     step.progress(phase, chunk.end, spool.rows, fraction)
     if chunk.end == spool.rows:

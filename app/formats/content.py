@@ -6,9 +6,8 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, Any
 
-from app.core.errors import TooLarge
+from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import GIB, MIB, Limits
-from app.formats.errors import MalformedFile
 
 BLOCK = 1 << 16
 
@@ -18,8 +17,14 @@ _BOMB_RATIO = 100
 _BOMB_BYTES = GIB
 
 
+class MalformedFile(InvalidRequest):
+    """A gzip, Parquet or xlsx file is damaged or cut short."""
+
+    code = "malformed_file"
+
+
 class Content:
-    """Each `open` starts again from the top of the file, and ends the pass before it."""
+    """A file's bytes. Each `open` starts from the top, and ends the pass before it."""
 
     def __init__(self, file: IO[bytes], limits: Limits) -> None:
         self._file = file

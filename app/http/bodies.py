@@ -13,7 +13,7 @@ from werkzeug.sansio import multipart
 
 from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
-from app.formats.nesting import nests_deeper
+from app.formats.json import nests_deeper
 
 M = TypeVar("M", bound=BaseModel)
 

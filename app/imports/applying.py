@@ -1,4 +1,4 @@
-"""What a chunk does to a dataset: for real, or in a rehearsal that writes nothing."""
+"""Applies a chunk of rows to a dataset, for real or as a dry run."""
 
 import sqlite3
 from collections.abc import Iterator, Mapping
@@ -15,21 +15,21 @@ from app.datasets.tags import ensure_tags, missing_tags
 from app.datasets.writer import find_pairs, write_pairs
 from app.db.engine import Database
 from app.db.scratch import scratch_database
-from app.imports.spool import Chunk
+from app.imports.spool import RowChunk
 from app.jobs.rejects import Reject
 from app.jobs.run import Step
 
 TagNames = Mapping[str, str]  # by folded name
 
 
-class Outcome(NamedTuple):
+class ChunkResult(NamedTuple):
     rejects: list[Reject]
     created: int = 0
     duplicates: int = 0
     tagged: int = 0
 
     @classmethod
-    def of(cls, chunk: Chunk, created: int, tagged: int, no_room: list[int]) -> "Outcome":
+    def of(cls, chunk: RowChunk, created: int, tagged: int, no_room: list[int]) -> "ChunkResult":
         duplicates = len(chunk.pairs) - created - len(no_room)
         return cls(chunk.all_rejects(no_room), created, duplicates, tagged)
 
@@ -40,15 +40,15 @@ class Outcome(NamedTuple):
         step.count(created=created, duplicates=duplicates, tagged=tagged)
 
 
-def write_chunk(step: Step, dataset: Dataset, chunk: Chunk, tags: TagNames) -> Outcome:
+def write_chunk(step: Step, dataset: Dataset, chunk: RowChunk, tags: TagNames) -> ChunkResult:
     """All of the file's tags are made with the first chunk, so that a later one has room too."""
     ids = ensure_tags(step.session, dataset.project_id, list(tags.values()))
     rows = chunk.new_pairs({folded: ids[name] for folded, name in tags.items()})
     written = write_pairs(step.session, dataset.id, rows, Origin.IMPORT, step.job.id)
-    return Outcome.of(chunk, len(written.created), written.tagged, written.no_room)
+    return ChunkResult.of(chunk, len(written.created), written.tagged, written.no_room)
 
 
-class Rehearsal:
+class DryRun:
     """Keeps the pairs that it would have made or tagged in a scratch database, not in memory."""
 
     def __init__(
@@ -58,7 +58,7 @@ class Rehearsal:
         with db.read() as session:
             self._tag_ids = _tag_ids(session, dataset.project_id, tags)
 
-    def apply(self, chunk: Chunk) -> Outcome:
+    def apply(self, chunk: RowChunk) -> ChunkResult:
         rows = chunk.new_pairs(self._tag_ids)
         digests = [texts[0] for texts, _ in rows]
         with self._db.read() as session:
@@ -67,7 +67,7 @@ class Rehearsal:
         merged = merge(rows, {digest: pair.tag_ids for digest, pair in stored.items()} | changed)
         self._note({digest: tags for digest, (_, tags) in merged.created.items()} | merged.retagged)
         tagged = len(merged.retagged.keys() - changed.keys())
-        return Outcome.of(chunk, len(merged.created), tagged, merged.no_room)
+        return ChunkResult.of(chunk, len(merged.created), tagged, merged.no_room)
 
     def _recall(self, digests: list[bytes]) -> dict[bytes, TagIds]:
         marks = ",".join("?" * len(digests))  # a chunk is well within SQLite's 32,766
@@ -80,10 +80,10 @@ class Rehearsal:
 
 
 @contextmanager
-def rehearsal(db: Database, dataset: Dataset, tags: TagNames) -> Iterator[Rehearsal]:
+def dry_run(db: Database, dataset: Dataset, tags: TagNames) -> Iterator[DryRun]:
     schema = "CREATE TABLE pairs (digest BLOB PRIMARY KEY, tag_ids BLOB) WITHOUT ROWID"
     with scratch_database(schema) as scratch:
-        yield Rehearsal(db, dataset, tags, scratch)
+        yield DryRun(db, dataset, tags, scratch)
 
 
 def _tag_ids(session: Session, project_id: int, tags: TagNames) -> dict[str, int]:

@@ -12,12 +12,6 @@ class UnsupportedFormat(InvalidRequest):
     code = "unsupported_format"
 
 
-class InvalidEncoding(InvalidRequest):
-    """The file is not text in the expected encoding."""
-
-    code = "invalid_encoding"
-
-
 class MalformedCsv(InvalidRequest):
     """The quoting is broken, so nothing after that point can be trusted."""
 

@@ -37,7 +37,7 @@ def preview(file: IO[bytes], options: ReadOptions, limits: Limits) -> Preview:
 def _row(row: Row) -> PreviewRow:
     if isinstance(row, Reject):
         return PreviewRow(**row._asdict())
-    line, texts, tags = row
+    line, texts, tags, _ = row
     anchor, positive, negative = (text.decode() if text else None for text in texts[1:])
     return PreviewRow(
         line=line, anchor=anchor, positive=positive, negative=negative, tags=list(tags)

@@ -38,6 +38,11 @@ class Layout(BaseModel):
     mapping: ColumnMapping | None
     ignored_columns: list[str]
 
+    def reads_like(self, other: "Layout") -> bool:
+        """Whether both take their pairs from the same cells."""
+        deciding = {"delimiter", "sheet", "header_line", "mapping"}
+        return self.model_dump(include=deciding) == other.model_dump(include=deciding)
+
 
 class Reading:
     """One pass over a seekable file. A fault of the whole file is raised as a `FeedlineError`."""

@@ -14,18 +14,20 @@ from app.datasets.paths import DATASET, PROJECT
 from app.datasets.service import DatasetArchived, require_open
 from app.datasets.tags import TagLimitReached
 from app.db.engine import Database
-from app.formats.errors import MalformedFile, MalformedJson, RecordTooLarge, TooDeep
+from app.formats.content import MalformedFile
+from app.formats.json import MalformedJson, TooDeep
+from app.formats.text import InvalidEncoding, RecordTooLarge
 from app.http.bodies import IncompleteBody, SentFile
 from app.http.capacity import Capacity
 from app.http.pagination import Page, PageQuery
 from app.http.routing import Router, provider
-from app.imports import errors, uploads
+from app.imports import errors, service
 from app.imports.columns import shown
 from app.imports.models import Upload
 from app.imports.options import ImportOptions, ImportQuery, UploadOptions
 from app.imports.preview import preview
 from app.imports.schemas import Preview, UploadOut
-from app.imports.service import IMPORT_JOB, ImportParams, Source, plan_import
+from app.imports.service import IMPORT_JOB, ImportParams, InputFile, plan_import
 from app.jobs import service as jobs
 from app.jobs.intake import QUEUES, Accepted, Intake
 from app.jobs.schemas import JobOut, JobQuery
@@ -38,7 +40,7 @@ UPLOAD = f"{UPLOADS}/<id:upload_id>"
 _A_FILE: dict[str, Any] = {"application/octet-stream": None, "multipart/form-data": None}
 _NOT_RECEIVED = [Busy, IncompleteBody, TooLarge]
 _NOT_READ = [
-    *(errors.UnsupportedFormat, errors.InvalidEncoding, errors.MappingRequired, errors.NoRows),
+    *(errors.UnsupportedFormat, InvalidEncoding, errors.MappingRequired, errors.NoRows),
     *(errors.MalformedCsv, MalformedJson, MalformedFile, RecordTooLarge, TooDeep),
 ]
 _NOT_WRITTEN = [errors.InvalidRows, DatasetArchived, TagLimitReached]
@@ -67,7 +69,7 @@ def create_import(intake: Intake, dataset: Dataset, query: ImportQuery) -> Accep
         file, name = _copy_upload(intake.runtime, dataset, query.upload_id)
     else:
         file, name = _receive(intake.runtime, intake.capacity, "inputs")
-    source = Source(filename=query.filename or name, size=file.size, sha256=file.sha256)
+    source = InputFile(filename=query.filename or name, size=file.size, sha256=file.sha256)
     params = ImportParams(source=source, options=query)
     plan = partial(plan_import, dataset=dataset, key=file.key, params=params)
     return intake.answer(intake.submit(plan, file, sent=not query.upload_id))
@@ -84,7 +86,7 @@ def list_imports(db: Database, caller: Caller, dataset: Dataset, query: PageQuer
 @provider()
 def upload_in_path(db: Database, project: Project, upload_id: int) -> Upload:
     with db.read() as session:
-        return uploads.get_upload(session, project.id, upload_id)
+        return service.get_upload(session, project.id, upload_id)
 
 
 @router.post(UPLOADS, statuses=[201], accepts=_A_FILE, errors=_NOT_RECEIVED)
@@ -94,7 +96,7 @@ def create_upload(
     """Store a file, to preview it and then import it by `upload_id`."""
     file, name = _receive(runtime, capacity, "uploads")
     with runtime.db.write() as session:
-        upload = uploads.add_upload(session, project.id, file, query.filename or name)
+        upload = service.add_upload(session, project.id, file, query.filename or name)
         return UploadOut.model_validate(upload)
 
 
@@ -102,7 +104,7 @@ def create_upload(
 def list_uploads(db: Database, project: Project, query: PageQuery) -> Page[UploadOut]:
     """List uploads, newest first."""
     with db.read() as session:
-        return uploads.list_uploads(session, project.id, query)
+        return service.list_uploads(session, project.id, query)
 
 
 @router.get(UPLOAD)
@@ -115,7 +117,7 @@ def get_upload(upload: Upload) -> UploadOut:
 def delete_upload(runtime: Runtime, upload: Upload) -> None:
     """Remove an upload. Its imports go on, and can still be retried."""
     with runtime.db.write() as session:
-        uploads.delete_upload(session, upload)
+        service.delete_upload(session, upload)
     runtime.storage.delete(upload.file_key)
 
 
@@ -128,7 +130,7 @@ def preview_upload(
     If no mapping is found, the answer still has the columns and the raw rows.
     """
     with runtime.db.write() as session:
-        uploads.remember_options(session, upload, query)
+        service.remember_options(session, upload, query)
     with capacity.upload(), _still_stored(upload), runtime.storage.open(upload.file_key) as file:
         return preview(file, query, runtime.limits)
 
@@ -144,7 +146,7 @@ def _copy_upload(
     runtime: Runtime, dataset: Dataset, upload_id: int
 ) -> tuple[StoredFile, str | None]:
     with runtime.db.read() as session:
-        upload = uploads.get_upload(session, dataset.project_id, upload_id)
+        upload = service.get_upload(session, dataset.project_id, upload_id)
     with _still_stored(upload):
         return runtime.storage.copy("inputs", upload.file), upload.filename
 
@@ -154,4 +156,4 @@ def _still_stored(upload: Upload) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        raise uploads.no_such_upload(upload.id) from None
+        raise service.no_such_upload(upload.id) from None

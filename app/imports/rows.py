@@ -6,6 +6,7 @@ from typing import Any
 
 from app.core.errors import FeedlineError, InvalidRequest
 from app.core.settings import Limits
+from app.datasets.metadata import Packed
 from app.datasets.texts import Cleaner, EmptyText, NegativeEqualsPositive, Texts, clean, prepare
 from app.imports.columns import Mapping
 from app.imports.errors import TooManyPairs
@@ -14,9 +15,9 @@ from app.imports.readers.records import Record
 from app.imports.values import as_text, display, passages, require_relevant, tag_names
 from app.jobs.rejects import EXCERPT_CHARS, Reject
 
-# Line, texts and tag names. A plain tuple, like `Texts` and for the same reason.
-Pair = tuple[int, Texts, tuple[str, ...]]
-Row = Pair | Reject
+# Line, texts, tag names and metadata. A plain tuple, like `Texts` and for the same reason.
+PairRow = tuple[int, Texts, tuple[str, ...], Packed]
+Row = PairRow | Reject
 
 _NO_NEGATIVE = ("",)
 
@@ -74,7 +75,7 @@ def expand(
                 except InvalidRequest as error:
                     yield Reject.of(line, error, excerpt((anchor, positive, negative)))
                 else:
-                    yield line, texts, tags
+                    yield line, texts, tags, None
 
 
 def _cleaning_once() -> Cleaner:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
+from app.core.errors import Fix
 from app.core.settings import MIB
 from app.datasets.merging import NewPair
 from app.datasets.names import fold
 from app.datasets.tags import MAX_TAGS, TagLimitReached
-from app.imports.rows import Pair, Row, excerpt
+from app.imports.rows import PairRow, Row, excerpt
 from app.jobs.rejects import Reject
 
 # One chunk is one transaction, and on SQLite every other writer waits for it: about 100 ms.
@@ -19,9 +20,11 @@ CHUNK_BYTES = 4 * MIB
 
 
 @dataclass(frozen=True)
-class Chunk:
+class RowChunk:
+    """The rows that are written in one transaction."""
+
     end: int  # how many of the file's rows come before the next chunk
-    pairs: list[Pair]
+    pairs: list[PairRow]
     rejects: list[Reject]
 
     @property
@@ -29,31 +32,32 @@ class Chunk:
         return len(self.pairs) + len(self.rejects)
 
     def tag_sets(self) -> set[tuple[str, ...]]:
-        return {names for _, _, names in self.pairs}
+        return {names for _, _, names, _ in self.pairs}
 
     def new_pairs(self, tag_ids: Mapping[str, int]) -> list[NewPair]:
         """`tag_ids` goes by folded name."""
         ids = {
             names: tuple(sorted(tag_ids[fold(name)] for name in names)) for names in self.tag_sets()
         }
-        return [(texts, ids[names]) for _, texts, names in self.pairs]
+        return [(texts, ids[names]) for _, texts, names, _ in self.pairs]
 
     def all_rejects(self, no_room: list[int]) -> list[Reject]:
-        """With those of the pairs at these positions, which have too many tags."""
+        """The rejects, and one for the pair at each of these positions: it has too many tags."""
         error, rejects = TagLimitReached.on_pair(), list(self.rejects)
-        for line, texts, _ in map(self.pairs.__getitem__, no_room):
+        for line, texts, _, _ in map(self.pairs.__getitem__, no_room):
             cells = [text.decode() for text in texts[1:] if text]
             rejects.append(Reject.of(line, error, excerpt(cells)))
         return sorted(rejects, key=lambda reject: reject.line)
 
 
 class Spool:
-    """`file` is private to this process, which is what makes `marshal` safe to load from it."""
+    """A file of chunks. It is private to this process, which makes `marshal` safe to load."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self.rows = 0
         self.rejected = 0
+        self.rejected_earlier = 0  # among the rows that an earlier attempt wrote
         self.tags: dict[str, str] = {}  # the first spelling of each, by folded name
 
     def fill(self, rows: Iterator[Row], written: int, report: Callable[[], None]) -> None:
@@ -65,29 +69,31 @@ class Spool:
             if chunk.end > written:
                 packed = marshal.dumps((chunk.end, chunk.pairs, list(map(tuple, chunk.rejects))))
                 self._file.writelines([len(packed).to_bytes(8), packed])
+            else:
+                self.rejected_earlier = self.rejected
             report()
 
-    def chunks(self) -> Iterator[Chunk]:
+    def chunks(self) -> Iterator[RowChunk]:
         self._file.seek(0)
         while size := int.from_bytes(self._file.read(8)):
             end, pairs, rejects = marshal.loads(self._file.read(size))
-            yield Chunk(end, pairs, list(map(Reject._make, rejects)))
+            yield RowChunk(end, pairs, list(map(Reject._make, rejects)))
 
-    def _note_tags(self, chunk: Chunk) -> None:
-        for names in dict.fromkeys(names for _, _, names in chunk.pairs):
+    def _note_tags(self, chunk: RowChunk) -> None:
+        for names in dict.fromkeys(names for _, _, names, _ in chunk.pairs):
             for name in names:
                 self.tags.setdefault(fold(name), name)
         if len(self.tags) > MAX_TAGS:
             raise TagLimitReached(
-                f"A project holds {MAX_TAGS} tags, and the file has more. "
-                "Check that tags_column=NAME is the right column, or use fewer tags."
+                f"A project holds {MAX_TAGS} tags, and the file has more. Use fewer.",
+                fixes=[Fix("To take them from another column", {"tags_column": "NAME"}, ["NAME"])],
             )
 
 
-def _next_chunk(rows: Iterator[Row], start: int, written: int) -> Chunk:
+def _next_chunk(rows: Iterator[Row], start: int, written: int) -> RowChunk:
     """No chunk reaches across `written`, so each is either wholly written or not at all."""
     most = min(CHUNK_ROWS, written - start) if start < written else CHUNK_ROWS
-    pairs: list[Pair] = []
+    pairs: list[PairRow] = []
     rejects: list[Reject] = []
     size = 0
     for row in islice(rows, most):
@@ -96,7 +102,7 @@ def _next_chunk(rows: Iterator[Row], start: int, written: int) -> Chunk:
             continue
         pairs.append(row)
         _, anchor, positive, negative = row[1]
-        size += len(anchor) + len(positive) + len(negative or b"")
+        size += len(anchor) + len(positive) + len(negative or b"") + len(row[3] or b"")
         if size >= CHUNK_BYTES:
             break
-    return Chunk(start + len(pairs) + len(rejects), pairs, rejects)
+    return RowChunk(start + len(pairs) + len(rejects), pairs, rejects)

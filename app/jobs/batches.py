@@ -3,9 +3,7 @@
 Either way the job gets JSON Lines, so an item's line is also its place in `items`.
 """
 
-import codecs
 import io
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,9 +18,8 @@ from sqlalchemy.orm import Session
 from app.core.errors import FeedlineError, InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
 from app.db.batching import split_by_size
-from app.formats.content import Content
-from app.formats.errors import MalformedJson, RecordTooLarge
-from app.formats.json_lines import line_document, load_line
+from app.formats.json import MalformedJson, json_lines, line_document, load_line, sniff
+from app.formats.text import TextFile
 from app.http.bodies import SentFile, read_or_stream, require_shallow
 from app.http.routing import provider
 from app.jobs.intake import Accepted, Intake, Planner
@@ -47,13 +44,6 @@ class BatchParams(BaseModel):
 def batch_types(items: type[BaseModel]) -> dict[str, type[BaseModel] | None]:
     """For a route's `accepts`. `items` is the model of its body as one JSON object."""
     return {"application/json": items, JSON_LINES: None}
-
-
-def open_text(file: IO[bytes], limits: Limits) -> io.TextIOWrapper:
-    """Gunzipped and decoded. A bad byte becomes half a surrogate pair, and costs only its line."""
-    content = Content(file, limits).open()
-    wide = content.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    return io.TextIOWrapper(content, "utf-16" if wide else "utf-8-sig", "surrogateescape")
 
 
 @dataclass(frozen=True)
@@ -88,32 +78,32 @@ def sent_batch(intake: Intake, limits: Limits) -> SentBatch:
     body = read_or_stream(SentFile(limits), limits)
     if not isinstance(body, bytes):
         return SentBatch(intake, _long_lines(body, limits))
-    text = _unpacked(body, limits)
+    file = TextFile(io.BytesIO(body), limits, strict=False)
+    text = _unpacked(file)
     if len(text) > limits.max_json_bytes:
         _refuse_long_list(text, limits)
         return SentBatch(intake, body)
     if not text.strip():
         raise InvalidRequest('The body is empty. Send {"items": […]}, or JSON Lines.')
-    first_line, _, rest = text.strip().partition(b"\n")
-    if _LINE_TYPES.search(request.mimetype) or (rest and _is_json(first_line)):
+    has_lines = b"\n" in text.strip()
+    if _LINE_TYPES.search(request.mimetype) or (has_lines and sniff(file) == "jsonl"):
         return SentBatch(intake, text)
     if _OPENS_A_LIST.match(text):
         return SentBatch(intake, _as_lines(_items(text, limits)))
     if _is_json(text):
-        line = text.replace(b"\n", b" ") if rest else text
+        line = text.replace(b"\n", b" ") if has_lines else text
         return SentBatch(intake, line, one_object=line)
-    if any(map(_is_object, rest.splitlines())):
-        return SentBatch(intake, text)
     raise _malformed(text)
 
 
-def _unpacked(body: bytes, limits: Limits) -> bytes:
+def _unpacked(file: TextFile) -> bytes:
     """As UTF-8 with LF line ends, and cut off once it is past the limit of a JSON request."""
-    try:
-        text = open_text(io.BytesIO(body), limits).read(limits.max_json_bytes + 1)
-    except UnicodeError:
-        raise InvalidRequest("The body is damaged UTF-16. Save it as UTF-8.") from None
-    return text.encode(errors="surrogateescape")
+    text = bytearray()
+    for block in file.blocks():
+        text += block.encode(errors="surrogateescape")
+        if len(text) > file.limits.max_json_bytes:
+            return bytes(text)
+    return bytes(text).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _long_lines(pieces: Iterator[bytes], limits: Limits) -> Iterator[bytes]:
@@ -167,10 +157,6 @@ def _is_json(document: bytes) -> bool:
     return _json_fault(document) is None
 
 
-def _is_object(line: bytes) -> bool:
-    return line.startswith(b"{") and _is_json(line)
-
-
 def _is_utf8(lines: bytes) -> bool:
     try:
         lines.decode()
@@ -184,7 +170,6 @@ T = TypeVar("T")
 
 CHUNK_CHARS = 2 * MIB
 _LINES_BETWEEN_REPORTS = 10_000
-_BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 
 class Item(NamedTuple, Generic[M]):
@@ -249,15 +234,15 @@ def read_chunks(run: JobRun, model: type[M], max_rows: int) -> Iterator[Chunk[M]
     """The batch that `SentBatch.queue` gave this job. Take each chunk's `step` exactly once."""
     limits, start = run.runtime.limits, run.checkpoint
     with _open_input(run) as file:
-        size = file.seek(0, os.SEEK_END)
+        text = TextFile(file, limits, strict=False)
         chunk: Chunk[M] = Chunk(run, last_line=start)
-        for number, line in enumerate(_lines(file, limits), 1):
+        for number, line in json_lines(text):
             if number % _LINES_BETWEEN_REPORTS == 0:
                 run.report("writing", run.job.done, None, 0)
-            if number <= start or line.isspace():
+            if number <= start:
                 continue
             if chunk.rows == max_rows or chunk.chars >= CHUNK_CHARS:
-                chunk.fraction = min(file.tell() / size, 0.99)
+                chunk.fraction = min(text.content.fraction(), 0.99)
                 yield chunk
                 chunk = Chunk(run)
             _add(chunk, number, line, model, limits)
@@ -271,37 +256,20 @@ def _open_input(run: JobRun) -> IO[bytes]:
     return io.BytesIO((BatchParams.model_validate(run.job.params).lines or "").encode())
 
 
-def _lines(file: IO[bytes], limits: Limits) -> Iterator[str]:
-    """Of a line that is too long, only enough to tell that it is."""
-    readline, most = open_text(file, limits).readline, limits.max_record_bytes + 1
-    try:
-        while line := readline(most):
-            rest = line
-            while len(rest) == most and not rest.endswith("\n"):
-                rest = readline(most)
-            yield line
-    except UnicodeError:
-        raise InvalidRequest("The file is damaged UTF-16. Save it as UTF-8.") from None
-
-
 def _add(chunk: Chunk[M], number: int, line: str, model: type[M], limits: Limits) -> None:
     chunk.rows += 1
     chunk.chars += len(line)
     chunk.last_line = number
     try:
-        chunk.items.append(Item(number, _parse(line, model, limits), line))
+        chunk.items.append(Item(number, _parse(number, line, model, limits), line))
     except FeedlineError as error:
         chunk.rejects.append(Reject.of(number, error, line.strip()))
 
 
-def _parse(line: str, model: type[M], limits: Limits) -> M:
-    document = line_document(line.removesuffix("\n"), limits.max_json_depth)
-    if len(document) > limits.max_record_bytes:
-        raise RecordTooLarge.at("The line", limits.max_record_bytes)
+def _parse(number: int, line: str, model: type[M], limits: Limits) -> M:
+    document = line_document(number, line, limits)
     try:
         return model.model_validate_json(document, strict=True)
     except ValidationError as error:
-        if _BAD_BYTE.search(line):
-            raise MalformedJson("The line is not UTF-8 text. Save the file as UTF-8.") from None
         load_line(document)  # says what is wrong, if the line is not even JSON
         raise InvalidRequest.from_validation(error) from None

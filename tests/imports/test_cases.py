@@ -30,7 +30,7 @@ READ = [
     read("semicolons", "anchor;positive\nprice?;1,50", [("price?", "1,50")]),
     read("title", 'FAQ export\n\nAnchor , POSITIVE\nq, "a, b"', [("q", "a, b")]),
     read("cp1252", LATIN, [("café", "p")], encoding="cp1252"),
-    read("utf-16", WIDE, QP, encoding="utf-16"),
+    read("utf-16", WIDE, QP),
     read("long text", H + "q," + "x" * 200_000, [("q", "x" * 200_000)]),
     read("line end in a cell", H + 'q,"a\r\nb"\n,p', [("q", "a\nb")], [(4, "empty_text")]),
     read("values stay text", H + "null,NA\n007,1.10", [("null", "NA"), ("007", "1.10")]),
@@ -65,7 +65,7 @@ READ = [
 FAILING = {
     "cp1252": (LATIN, "invalid_encoding", 2),
     "late bad byte": (numbered_csv(89_999).encode() + b"caf\xe9,p", "invalid_encoding", 90_001),
-    "utf-16": (WIDE, "invalid_encoding", 1),
+    "utf-16 without its mark": (WIDE[2:], "invalid_encoding", 1),
     "open quote": (OPEN_QUOTE, "malformed_csv", 2),
     "label": (JUDGED, "mapping_required", None),
     "only a header": (H, "no_rows", None),

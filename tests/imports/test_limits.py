@@ -8,7 +8,7 @@ import zipfile
 import pyarrow
 import pytest
 
-from app.imports.readers import text
+from app.formats import text
 from tests.imports.files import H, Read, json_lines, parquet_file, refusal, xlsx_file
 
 MIB = 1 << 20

@@ -4,13 +4,12 @@ import csv
 from collections.abc import Iterator
 from itertools import islice
 
-from app.formats.errors import RecordTooLarge
+from app.formats.text import EmptyLines, RecordTooLarge, TextFile, utf8_size
 from app.imports.errors import MalformedCsv, MappingRequired
 from app.imports.options import ReadOptions
 from app.imports.readers import table
 from app.imports.readers.records import OPENING_ROWS, Record, Records
 from app.imports.readers.table import Header
-from app.imports.readers.text import EmptyLines, Text
 
 DELIMITERS = ",;\t|"
 
@@ -20,7 +19,7 @@ csv.field_size_limit(2**31 - 1)
 Openings = dict[str, list[Record]]
 
 
-def read(text: Text, options: ReadOptions) -> Records:
+def read(text: TextFile, options: ReadOptions) -> Records:
     given = options.delimiter or ("\t" if options.format == "tsv" else None)
     openings = {one: _opening(text, one, options) for one in given or DELIMITERS}
     delimiter, header = _headed(openings, options) if options.header else _headless(openings)
@@ -37,7 +36,7 @@ def read(text: Text, options: ReadOptions) -> Records:
     )
 
 
-def _opening(text: Text, delimiter: str, options: ReadOptions) -> list[Record]:
+def _opening(text: TextFile, delimiter: str, options: ReadOptions) -> list[Record]:
     """The first rows, read leniently: the delimiter is on trial, and a title can hold anything."""
     rows: list[Record] = []
     cells = 0
@@ -80,7 +79,7 @@ def _is_even(rows: list[Record]) -> bool:
 
 
 def _rows(
-    text: Text, delimiter: str, options: ReadOptions, *, start: int, strict: bool
+    text: TextFile, delimiter: str, options: ReadOptions, *, start: int, strict: bool
 ) -> Iterator[Record]:
     """The rows from line `start` on, without the empty ones."""
     limit = text.limits.max_record_bytes
@@ -89,7 +88,7 @@ def _rows(
     def bounded_lines() -> Iterator[str]:
         nonlocal size
         for piece in islice(text.lines(), start - 1, None):
-            size += len(piece)
+            size += utf8_size(piece)
             if size > limit:
                 raise RecordTooLarge.at(f"The row that starts on line {line:,}", limit)
             yield piece

@@ -1,15 +1,15 @@
 """Telling a file's format from its content, and opening it with that format's reader."""
 
-import re
 from typing import IO
 
 from app.core.settings import Limits
 from app.formats.content import BLOCK, Content
+from app.formats.json import sniff
+from app.formats.text import TextFile
 from app.imports.errors import UnsupportedFormat
 from app.imports.options import Format, ReadOptions
 from app.imports.readers import delimited, json_array, json_lines, parquet, xlsx
-from app.imports.readers.records import OPENING_ROWS, Records
-from app.imports.readers.text import Text
+from app.imports.readers.records import Records
 
 _TEXT_READERS = {"jsonl": json_lines.read, "json": json_array.read}
 _BINARY_READERS = {"parquet": parquet.read, "xlsx": xlsx.read}
@@ -29,9 +29,6 @@ _UNSUPPORTED = {
     b"7z\xbc\xaf": f"a 7z archive. {_UNPACK}",
 }
 
-_OBJECT_LINE = re.compile(r'\s*\{\s*"[^"].*\}\s*')
-_ARRAY = re.compile(r'\s*\[\s*([\[\]{"]|\Z)')
-
 
 def open_records(file: IO[bytes], options: ReadOptions, limits: Limits) -> Records:
     content = Content(file, limits)
@@ -41,8 +38,8 @@ def open_records(file: IO[bytes], options: ReadOptions, limits: Limits) -> Recor
         if content.compression:
             raise UnsupportedFormat(f"This is {format} inside gzip. {_UNPACK}")
         return _BINARY_READERS[format](file, options, limits)
-    text = Text(content, options.encoding, limits)
-    format = format or _text_format(next(text.blocks()), options)
+    text = TextFile(file, limits, options.encoding)
+    format = format or (not options.delimiter and options.header and sniff(text)) or "csv"
     return _TEXT_READERS.get(format, delimited.read)(text, options)
 
 
@@ -53,22 +50,3 @@ def _binary_format(head: bytes) -> Format | None:
         if head.startswith(signature):
             raise UnsupportedFormat(f"This is {what}")
     return next((format for mark, format in _BINARY.items() if head.startswith(mark)), None)
-
-
-def _text_format(head: str, options: ReadOptions) -> Format:
-    if options.delimiter or not options.header:
-        return "csv"
-    lines = re.split("[\r\n]+", head.strip(), maxsplit=OPENING_ROWS)[:OPENING_ROWS]
-    first = lines[0].rstrip()
-    # The first line of JSON Lines may be broken, or an array, so the lines after it count too.
-    objects_follow = any(map(_OBJECT_LINE.fullmatch, lines[1:]))
-    if _ARRAY.match(head):
-        return "jsonl" if first.endswith("]") and len(lines) > 1 else "json"
-    if first == "{" or (first.startswith("{") and first.endswith((",", "["))):
-        return "jsonl" if objects_follow and first.endswith(",") else "json"
-    if re.match(r"""\{\s*["'}]""", first):
-        return "jsonl"
-    # JSON under a comment or a Markdown fence should fail as JSON, not as a table.
-    if len(lines) > 1 and re.match(r"\[\s*(\{|$)", lines[1]):
-        return "json"
-    return "jsonl" if objects_follow else "csv"

@@ -10,12 +10,11 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from app.formats.errors import MalformedJson, RecordTooLarge, TooDeep
-from app.formats.nesting import nests_deeper
+from app.formats.json import MalformedJson, TooDeep, nests_deeper
+from app.formats.text import RecordTooLarge, TextFile, utf8_size
 from app.imports.options import ReadOptions
 from app.imports.readers.objects import Values, as_records
 from app.imports.readers.records import Records
-from app.imports.readers.text import Text
 
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 # A literal, number or escape that the window cuts in two fails or ends this close to its edge.
@@ -24,7 +23,7 @@ _EDGE = 16
 _decode = json.JSONDecoder().raw_decode
 
 
-def read(text: Text, options: ReadOptions) -> Records:
+def read(text: TextFile, options: ReadOptions) -> Records:
     return as_records("json", _values(_Window(text)), text)
 
 
@@ -54,7 +53,7 @@ def _malformed(position: int, cause: str) -> MalformedJson:
 
 
 class _Window:
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: TextFile) -> None:
         self._blocks = text.blocks()
         self._max_size = text.limits.max_record_bytes
         self._max_depth = text.limits.max_json_depth
@@ -79,7 +78,7 @@ class _Window:
         value, end = self._decode(position)
         document = self._text[self._at : end]
         self._at = end
-        if len(document) > self._max_size:
+        if utf8_size(document) > self._max_size:
             raise RecordTooLarge.at(f"Item {position:,}", self._max_size)
         if nests_deeper(document.encode(errors="surrogatepass"), self._max_depth):
             raise TooDeep.at(f"Item {position:,}", self._max_depth)

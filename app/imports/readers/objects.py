@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.core.errors import TooLarge
+from app.formats.text import TextFile
 from app.imports.errors import NotAnObject
 from app.imports.options import Format
 from app.imports.readers.records import Record, Records
-from app.imports.readers.text import Text
 from app.imports.values import display
 from app.jobs.rejects import Reject
 
@@ -16,7 +16,7 @@ MAX_KEYS = 1000
 Values = Iterator[tuple[int, Any] | Reject]
 
 
-def as_records(format: Format, values: Values, text: Text) -> Records:
+def as_records(format: Format, values: Values, text: TextFile) -> Records:
     columns: list[str] = []
     return Records(
         format,

@@ -6,7 +6,8 @@ from itertools import count
 from typing import IO, Any
 
 from app.core.settings import MIB, Limits
-from app.formats.errors import MalformedFile, RecordTooLarge
+from app.formats.content import MalformedFile
+from app.formats.text import RecordTooLarge
 from app.imports.columns import Columns
 from app.imports.errors import UnsupportedFormat
 from app.imports.options import ReadOptions

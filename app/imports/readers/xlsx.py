@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from app.core.errors import TooLarge
 from app.core.settings import MIB, Limits
-from app.formats.errors import MalformedFile
+from app.formats.content import MalformedFile
 from app.imports.columns import listed, plain
 from app.imports.errors import MappingRequired, NoRows, UnsupportedFormat
 from app.imports.options import ReadOptions

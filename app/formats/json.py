@@ -1,0 +1,112 @@
+"""JSON and JSON Lines: telling them apart, reading lines, and the limit on nesting."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate, islice
+from typing import Any, Literal
+
+import orjson
+
+from app.core.errors import InvalidRequest
+from app.core.settings import Limits
+from app.formats.text import EmptyLines, RecordTooLarge, TextFile
+
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_LEVEL_CHANGE = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+
+_SNIFFED_LINES = 20
+_OBJECT_LINE = re.compile(r'\{\s*"[^"].*\}')
+_OPENS_ARRAY = re.compile(r'\[\s*([\[\]{"]|\d+\s*,|$)')
+_OPENS_OBJECT = re.compile(r"""\{\s*(["'}]|$)""")
+
+
+class MalformedJson(InvalidRequest):
+    """A JSON document, or one JSON line, is broken."""
+
+    code = "malformed_json"
+
+
+class TooDeep(InvalidRequest):
+    """A JSON record nests past the depth limit."""
+
+    code = "json_too_deep"
+
+    @classmethod
+    def at(cls, place: str, limit: int) -> "TooDeep":
+        return cls(
+            f"{place} nests deeper than the limit of {limit} levels. "
+            "Flatten it, or raise FEEDLINE_MAX_JSON_DEPTH."
+        )
+
+
+def nests_deeper(document: bytes, limit: int) -> bool:
+    """Tell from the bytes alone, so that no parser has to survive the document first."""
+    if document.count(b"[") + document.count(b"{") <= limit:
+        return False
+    brackets = _STRING.sub(b"", document).translate(None, _NOT_BRACKETS)
+    return any(map(limit.__lt__, accumulate(map(_LEVEL_CHANGE.__getitem__, brackets))))
+
+
+def sniff(text: TextFile) -> Literal["json", "jsonl"] | None:
+    """Whether the opening lines are a JSON document, JSON Lines, or neither."""
+    lines = _opening_lines(text)
+    first, rest = next(lines, ""), list(islice(lines, _SNIFFED_LINES - 1))
+    second = rest[0] if rest else ""
+    # The first line of JSON Lines may be broken, so the lines after it count too.
+    objects_follow = any(map(_OBJECT_LINE.fullmatch, rest))
+    if _OPENS_ARRAY.match(first):
+        is_row = first.endswith("]") and (rest or not re.match(r"\[\s*[\[\]{]", first))
+        return "jsonl" if is_row else "json"
+    if _OPENS_OBJECT.match(first):
+        goes_on = first.endswith(("[", "{")) or re.match(r'[",\]}]', second)
+        return "json" if goes_on and not first.endswith("}") else "jsonl"
+    # JSON under a comment or a Markdown fence should fail as JSON, not as a table.
+    if re.match(r"\[\s*(\{|$)|\{$", second):
+        return "json"
+    return "jsonl" if objects_follow else None
+
+
+def _opening_lines(text: TextFile) -> Iterator[str]:
+    """A long one is cut to its two ends. One past the record limit is the last, and left open."""
+    for _, line in json_lines(text):
+        if len(line) > text.limits.max_record_bytes:
+            yield line[:1000].lstrip() + "["
+            return
+        line = line.strip()
+        yield line if len(line) <= 2000 else line[:1000] + line[-1000:]
+
+
+def json_lines(text: TextFile) -> Iterator[tuple[int, str]]:
+    """The lines that are not empty, with their numbers."""
+    empty, limit = EmptyLines(), text.limits.max_record_bytes
+    for number, line in enumerate(text.lines(), 1):
+        if line.isspace() and len(line) <= limit:
+            empty.skip(number)
+        else:
+            yield number, line
+
+
+def line_document(number: int, line: str, limits: Limits) -> bytes:
+    """The line as bytes that are within the limits, and so safe to give to a parser."""
+    # Joined files bring their byte-order marks along.
+    try:
+        document = line.lstrip("\ufeff").encode()
+    except UnicodeEncodeError:
+        raise MalformedJson("The line is not UTF-8 text. Save the file as UTF-8.") from None
+    limit = limits.max_record_bytes
+    if len(document) > limit and len(document.rstrip(b"\r\n")) > limit:
+        raise RecordTooLarge.at(f"Line {number:,}", limit)
+    if nests_deeper(document, limits.max_json_depth):
+        raise TooDeep.at("The line", limits.max_json_depth)
+    return document
+
+
+def load_line(document: bytes) -> Any:
+    try:
+        return orjson.loads(document)
+    except orjson.JSONDecodeError as error:
+        raise MalformedJson(
+            f"The line is not valid JSON: {error.msg}, at character {error.pos + 1:,}. "
+            "Each line must hold one whole object."
+        ) from None
