@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cached_property
 from typing import Any, Literal, TypedDict, Unpack
 
 from .batches import Batch, queue_batch
@@ -75,12 +74,13 @@ class SearchCalls(DatasetAddress):
         """
         event_id = uuid.uuid4().hex if event_id is None else event_id
         event = {"event_id": event_id, "query": query, "results": results, **fields}
-        self._sender.put(self._events_route, event, _with_ranks)
+        route = Route(f"search in {self._path or self!r}", Stage.SEARCHES, self._events_path)
+        self._sender.put(route, event, _with_ranks)
         return event_id
 
     def record_searches(self, batch: Batch, *, idempotency_key: str | None = None) -> Job:
         """Record retrieval events as one job."""
-        return queue_batch(self.connection, self._events_route.path(), batch, idempotency_key)
+        return queue_batch(self.connection, self._events_path(), batch, idempotency_key)
 
     def events(self, **filters: Unpack[EventFilter]) -> Iterator[RetrievalEvent]:
         """Oldest first."""
@@ -112,12 +112,8 @@ class SearchCalls(DatasetAddress):
         path = f"{self.path(create=True)}/promotions"
         return queue_batch(self.connection, path, batch, idempotency_key)
 
-    @cached_property
-    def _events_route(self) -> Route:
-        def path() -> str:
-            return f"{self.path(create=True)}/retrieval-events"
-
-        return Route(f"search in {self!r}", Stage.SEARCHES, path)
+    def _events_path(self) -> str:
+        return f"{self.path(create=True)}/retrieval-events"
 
     def _event_path(self, event_id: str) -> str:
         return f"{self.path()}/retrieval-events/{segment(event_id)}"

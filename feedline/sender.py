@@ -28,7 +28,7 @@ from .jobs import Job
 T = TypeVar("T")
 
 BATCH_BYTES = 500_000  # the server takes a larger batch for bulk work, which waits behind imports
-BUFFER_BYTES = 64 << 20
+BUFFER_BYTES = 128 << 20  # room for 10,000 of the longest corrections, in any script
 LINGER_SECONDS = 0.1
 IDLE_SECONDS = 10
 
@@ -55,7 +55,7 @@ class Stage(IntEnum):
 class Route(NamedTuple):
     """Where one kind of write goes. It takes JSON Lines as a job, or else `{"items": […]}`."""
 
-    noun: str  # for the log
+    name: str  # for the log; writes share a batch if their routes have one name
     stage: Stage
     path: Callable[[], str]  # called in the background, so it may make requests
     is_job: bool = True
@@ -66,7 +66,7 @@ class Route(NamedTuple):
 class _Batch:
     route: Route
     lines: list[bytes]
-    after: int  # how many writes had been accepted before this one's were taken from the buffer
+    after: int  # the number of writes that had been sent when these left the buffer
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
@@ -133,8 +133,6 @@ class Sender:
             self._settle_patiently(self._received)
         finally:
             self._give_up()
-
-    # What follows, down to `_run`, is done on the callers' threads.
 
     def _make_room(self, size: int) -> FeedlineError | None:
         """See that a write can be held and will be sent, or else say why not."""
@@ -213,6 +211,7 @@ class Sender:
             )
 
     def _run(self, cancel_exit_hook: Callable[[], None]) -> None:
+        """The thread. It ends when idle, so that a client which nobody closes can be freed."""
         with suppress(_Stopped):
             while (count := self._take_batches()) is not None:
                 while self._sending:
@@ -236,14 +235,14 @@ class Sender:
             if self._has_given_up or not (self._buffer or self._unfinished):
                 self._thread = None
                 return None
-            by_route: dict[Route, list[bytes]] = {}
+            groups: dict[str, tuple[Route, list[bytes]]] = {}
             count = size = 0
             while self._buffer and (not count or size + len(self._buffer[0][1]) < BATCH_BYTES):
                 route, line = self._buffer.popleft()
-                by_route.setdefault(route, []).append(line)
+                groups.setdefault(route.name, (route, []))[1].append(line)
                 count, size = count + 1, size + len(line) + 1
             self._buffer_bytes -= size - count
-            for route, lines in sorted(by_route.items(), key=lambda entry: entry[0].stage):
+            for route, lines in sorted(groups.values(), key=lambda group: group[0].stage):
                 for start in range(0, len(lines), route.most_items):
                     part = lines[start : start + route.most_items]
                     self._sending.append(_Batch(route, part, self._accepted))
@@ -251,7 +250,7 @@ class Sender:
 
     def _send(self, batch: _Batch) -> None:
         outcome = self._keep_trying(partial(self._post, batch))
-        # One write may be at fault, or a proxy's limit on size: halving costs the others nothing.
+        # One write may be at fault, or a proxy's limit on size. Halving saves the other writes.
         halve = isinstance(outcome, FeedlineError) and _may_be_one_write(outcome)
         middle = len(batch.lines) // 2 if halve else 0
         with self._changed:
@@ -327,7 +326,7 @@ class Sender:
 
     def _report(self, route: Route, error: FeedlineError, item: Json | None) -> None:
         with suppress(Exception):  # an item's own `repr`, or a log handler, may raise
-            log.error("Not stored: %s (%s): %r %.300r", route.noun, error.code, str(error), item)
+            log.error("Not stored: %s (%s): %r %.300r", route.name, error.code, str(error), item)
         # A callback that writes again, into a buffer that is still full, must not call itself.
         if self._on_error and not getattr(self._reporting, "is_busy", False):
             self._reporting.is_busy = True
@@ -340,7 +339,8 @@ class Sender:
 
 
 def _may_be_one_write(error: FeedlineError) -> bool:
-    return error.status in (400, 413, 500) or error.code == "not_feedline"
+    by_a_firewall = (error.code, error.status) == ("not_feedline", 403)
+    return error.status in (400, 413, 500) or by_a_firewall
 
 
 def _is_from_idle_proxy(error: FeedlineError) -> bool:
