@@ -12,11 +12,13 @@ from .results import Result
 from .sender import Route, Sender, Stage
 
 SPANS = "/api/v1/spans"
+_PROBLEMS = "/api/v1/export-problems"
 
 SpanKind = Literal["chat_completion", "responses", "deployment", "retrieval", "other"]
+SpanStatus = Literal["ok", "error"]
 OutputType = Literal["boolean", "number", "categorical", "string"]
 
-_SPANS = Route("span", Stage.SPANS, lambda: SPANS, is_job=False, most_items=1)
+_SPANS = Route("span", Stage.SPANS, lambda: SPANS, is_job=False, most_items=1000)
 
 
 class SpanFields(TypedDict, total=False):
@@ -24,11 +26,31 @@ class SpanFields(TypedDict, total=False):
     input: Any
     output: Any
     attributes: Mapping[str, Any] | None
+    model: str | None
+    user_id: str | None
+    session_id: str | None
+    status: SpanStatus | None
+    error: str | None
 
 
 class SpanFilter(TypedDict, total=False):
     trace_id: str | None
     kind: SpanKind | None
+    name: str | None
+    model: str | None
+    user_id: str | None
+    session_id: str | None
+    status: SpanStatus | None
+    error: str | None
+    since: datetime | str | None
+    until: datetime | str | None
+    q: str | None
+    key: str | None
+    value: str | float | bool | None
+    min: float | None
+    max: float | None
+    annotated_since: datetime | str | None
+    annotated_until: datetime | str | None
     limit: int | None
 
 
@@ -73,6 +95,15 @@ class Span(Result):
     log_id: int | None
     kind: SpanKind
     name: str | None
+    model: str | None
+    user_id: str | None
+    session_id: str | None
+    status: SpanStatus | None
+    error: str | None
+    input_text: str | None
+    output_text: str | None
+    messages: list[Json]
+    input_message_count: int
     input: Any
     output: Any
     attributes: Json
@@ -82,6 +113,13 @@ class Span(Result):
     started_at: datetime | None
     ended_at: datetime | None
     created_at: datetime
+
+
+class ExportProblem(Result):
+    cause: str
+    spans: int
+    message: str
+    last_seen_at: datetime
 
 
 class SpanCalls:
@@ -128,7 +166,7 @@ class SpanCalls:
     def span(self, trace_id: str, span_id: str) -> Span:
         return Span(self.connection.get(_span_path(trace_id, span_id)))
 
-    def logs(self, **filters: Any) -> Iterator[Span]:
+    def logs(self, **filters: Unpack[SpanFilter]) -> Iterator[Span]:
         """The spans of the kind `deployment`, newest first."""
         return map(Span, self.connection.pages("/api/v1/logs", filters))
 
@@ -138,6 +176,13 @@ class SpanCalls:
     def delete_trace(self, trace_id: str) -> None:
         """With its spans, evaluations and annotations."""
         self.connection.send("DELETE", f"/api/v1/traces/{segment(trace_id)}")
+
+    def export_problems(self) -> list[ExportProblem]:
+        """What OpenTelemetry exporters sent that could not be stored or gave no event."""
+        return [ExportProblem(one) for one in self.connection.get(_PROBLEMS)["data"]]
+
+    def clear_export_problems(self) -> None:
+        self.connection.send("DELETE", _PROBLEMS, repeatable=True)
 
 
 def _span_path(trace_id: str, span_id: str) -> str:

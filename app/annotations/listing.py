@@ -2,9 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Float, Select, case, func, or_, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Float,
+    Select,
+    SQLColumnExpression,
+    case,
+    cast,
+    func,
+    or_,
+    select,
+    tuple_,
+)
 from sqlalchemy.orm import Session
 
 from app.annotations import counts
@@ -21,9 +33,6 @@ Conditions = list[ColumnElement[bool]]
 ROWS_PER_READ = 200
 
 _ORDER = (Annotation.occurred_at, Annotation.id)
-_NUMBER = case(
-    (func.substr(Annotation.value, 1, 1).in_([*"-0123456789"]), Annotation.value.cast(Float))
-)
 
 
 def list_annotations(
@@ -73,15 +82,21 @@ def conditions(owner_id: int, wanted: AnnotationFilter) -> Conditions:
     return found
 
 
-def value_conditions(value: str | None, least: float | None, most: float | None) -> Conditions:
+def value_conditions(
+    value: str | None,
+    least: float | None,
+    most: float | None,
+    stored: SQLColumnExpression[Any] = Annotation.value,
+) -> Conditions:
     """`value` is as a query string spells it: `4` finds the number, the text and the option."""
+    number = case((func.substr(stored, 1, 1).in_([*"-0123456789"]), cast(stored, Float)))
     found: Conditions = []
     if value is not None:
-        found.append(Annotation.value.in_(_stored_forms(value)) | _has_option(value))
+        found.append(stored.in_(_stored_forms(value)) | _has_option(stored, value))
     if least is not None:
-        found.append(least <= _NUMBER)
+        found.append(least <= number)
     if most is not None:
-        found.append(most >= _NUMBER)
+        found.append(most >= number)
     return found
 
 
@@ -93,11 +108,11 @@ def _stored_forms(value: str) -> list[str]:
     return [orjson.dumps(form).decode() for form in forms]
 
 
-def _has_option(option: str) -> ColumnElement[bool]:
+def _has_option(stored: SQLColumnExpression[Any], option: str) -> ColumnElement[bool]:
     """A quote inside a JSON string is escaped, so only a whole entry has these around it."""
     entries = [f"{a}{orjson.dumps(option).decode()}{z}" for a in "[," for z in ",]"]
-    found = (func.replace(Annotation.value, entry, "") != Annotation.value for entry in entries)
-    return (func.substr(Annotation.value, 1, 1) == "[") & or_(*found)
+    found = (func.replace(stored, entry, "") != stored for entry in entries)
+    return (func.substr(stored, 1, 1) == "[") & or_(*found)
 
 
 def _of_owner(owner_id: int, wanted: AnnotationFilter) -> ColumnElement[bool]:

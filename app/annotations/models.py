@@ -19,6 +19,7 @@ _ANONYMOUS = digest("")
 SPAN_KEY_BYTES = TRACE_KEY_BYTES + _HASH_BYTES
 SUBJECT_BYTES = SPAN_KEY_BYTES + _HASH_BYTES
 SLOT_BYTES = SUBJECT_BYTES + _HASH_BYTES
+IS_SHORT, IS_LONG = "length(value) <= 500", "length(value) > 500"  # too long for an index
 
 
 @lru_cache(maxsize=4096)
@@ -56,6 +57,11 @@ def _newest_first(name: str, *columns: str, condition: str) -> Index:
     return Index(f"ix_annotations_{name}", *order, **where(f"value IS NOT NULL{condition}"))
 
 
+def _by_span(name: str, *columns: str, condition: str) -> Index:
+    order = ("owner_id", "key", *columns, "span_row")
+    return Index(f"ix_annotations_{name}", *order, **where(f"span_row IS NOT NULL{condition}"))
+
+
 class Annotation(Base):
     """One person's value for one key, or their correction of one evaluation, on one span.
 
@@ -69,6 +75,9 @@ class Annotation(Base):
         _newest_first("key", "key", condition=""),
         _newest_first("reviewer", "reviewer", condition=" AND reviewer IS NOT NULL"),
         _newest_first("pending", condition=" AND awaited_span IS NOT NULL"),
+        _by_span("span", condition=""),
+        _by_span("short_value", "value", condition=f" AND {IS_SHORT}"),
+        _by_span("long_value", condition=f" AND {IS_LONG}"),
         Index(None, "awaited_span", **where("awaited_span IS NOT NULL")),
         Index(None, "owner_id", "evaluator", "parent_id", **where("evaluator IS NOT NULL")),
         NEVER_REUSE_IDS,
@@ -92,6 +101,7 @@ class Annotation(Base):
     explanation: Mapped[str | None]
     source: Mapped[str] = mapped_column(server_default="unknown")
     hidden_value: Mapped[str | None]  # JSON: an app's value that a reviewer's overrides
+    span_row: Mapped[int | None]  # its span's `id`, if it has a value and is not pending
 
 
 HAS_VALUE = Annotation.value.is_not(None)

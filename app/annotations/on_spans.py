@@ -1,14 +1,18 @@
-"""Annotations as their spans see them: attached on arrival, shown, and deleted with the trace."""
+"""Annotations as their spans see them: attached on arrival, shown, filtered by, and deleted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import cast
 
-from sqlalchemy import Row, func, or_, select
+from sqlalchemy import ColumnElement, Row, Select, and_, func, or_, select, text
 from sqlalchemy.orm import Session
 
 from app.annotations import writing
 from app.annotations.jobs import may_be_queued
+from app.annotations.listing import value_conditions
 from app.annotations.models import (
     HAS_VALUE,
+    IS_LONG,
+    IS_SHORT,
     PRECEDENCE,
     SPAN_KEY_BYTES,
     STAMP,
@@ -16,7 +20,10 @@ from app.annotations.models import (
     Annotation,
 )
 from app.traces import ids
-from app.traces.feedback import MOST_SHOWN, Opinion, SpanAnnotation, SpanFeedback
+from app.traces.feedback import MOST_SHOWN, Opinion, SpanAnnotation, SpanFeedback, ValueFilter
+from app.traces.instants import to_micros
+
+_MOST_VALUES = 64
 
 
 class AnnotationsOnSpans:
@@ -40,11 +47,44 @@ class AnnotationsOnSpans:
                 said.annotation_count += total if place == 1 else 0
         return found
 
+    def span_rows(self, session: Session, owner_id: int, wanted: ValueFilter) -> list[Select[int]]:
+        """One part for each stored value that matches, so that a rare one is found at once."""
+        rows = cast(Select[int], select(Annotation.span_row)).where(
+            Annotation.span_row.is_not(None)
+        )
+        rows = rows.where(Annotation.owner_id == owner_id, Annotation.key == wanted.key)
+        timed = rows.where(*_period(wanted))
+        matches = value_conditions(wanted.value, wanted.min, wanted.max)
+        values = _short_values(session, rows.where(text(IS_SHORT)), wanted) if matches else None
+        if values is None:
+            return [timed.where(*matches)]
+        short = [timed.where(text(IS_SHORT), Annotation.value == value) for value in values]
+        return [*short, timed.where(text(IS_LONG), *matches)]
+
     def delete_trace(self, session: Session, owner_id: int, trace_id: str) -> bool:
         deleted = writing.erase_trace(session, owner_id, ids.trace_key(owner_id, trace_id))
         return bool(deleted) or may_be_queued(
             session, owner_id, lambda request: request.shared["trace_id"] == trace_id
         )
+
+
+def _period(wanted: ValueFilter) -> Iterator[ColumnElement[bool]]:
+    if wanted.annotated_since:
+        yield Annotation.occurred_at >= to_micros(wanted.annotated_since)
+    if wanted.annotated_until:
+        yield Annotation.occurred_at < to_micros(wanted.annotated_until)
+
+
+def _short_values(session: Session, rows: Select[int], wanted: ValueFilter) -> list[str] | None:
+    """The distinct values that match, by a skip scan. None if the key has too many, as texts do."""
+    lowest = rows.with_only_columns(Annotation.value).order_by(Annotation.value).limit(1)
+    seen = select(lowest.scalar_subquery().label("value")).cte("seen", recursive=True)
+    following = lowest.where(Annotation.value > seen.c.value).correlate(seen).scalar_subquery()
+    seen = seen.union_all(select(following).where(seen.c.value.is_not(None)))
+    first = select(seen.c.value).where(seen.c.value.is_not(None)).limit(_MOST_VALUES + 1).subquery()
+    matches = value_conditions(wanted.value, wanted.min, wanted.max, first.c.value)
+    found = session.execute(select(first.c.value, and_(*matches))).all()
+    return None if len(found) > _MOST_VALUES else [value for value, is_match in found if is_match]
 
 
 def _shown(session: Session, span_keys: Sequence[bytes]) -> Sequence[Row[Annotation, int, int]]:

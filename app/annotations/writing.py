@@ -27,6 +27,7 @@ from app.db import dialect
 from app.jobs.models import Job
 from app.traces import ids
 from app.traces import service as spans
+from app.traces.models import Span
 
 _HIDDEN = b"h"  # follows the slot in a hidden row
 
@@ -95,7 +96,8 @@ def apply(
 def end_waiting(session: Session, owner_id: int, span_keys: Sequence[bytes]) -> None:
     """Attach pending annotations, in the transaction that stores these spans."""
     waiting = dialect.among(session, Annotation.awaited_span, span_keys)
-    end = update(Annotation).where(waiting).values(awaited_span=None)
+    span_row = select(Span.id).where(Span.key == Annotation.awaited_span).scalar_subquery()
+    end = update(Annotation).where(waiting).values(awaited_span=None, span_row=span_row)
     ended = session.connection().execute(end.returning(*counts.COUNTED)).all()
     counts.update(session, owner_id, ended, ((*row[:3], True) for row in ended))
 
@@ -140,17 +142,21 @@ def _clear(session: Session, owner_id: int, removal: Write) -> list[Write]:
 
 def _store(session: Session, owner_id: int, writes: Sequence[Write]) -> Set[bytes]:
     span_keys = {write.slot: write.slot[:SPAN_KEY_BYTES] for write in writes}
-    arrived = spans.known_keys(session, set(span_keys.values()))
+    arrived = spans.ids_by_key(session, set(span_keys.values()))
     awaited = {slot: key for slot, key in span_keys.items() if key not in arrived}
     shown, hidden, replaced = _changes(session, owner_id, _not_cleared(session, writes))
     removed = _delete(session, dialect.among(session, Annotation.id, replaced)) if replaced else []
-    columns = {"owner_id": int, "awaited_span": bytes, **_WRITE_COLUMNS}
-    rows = [(owner_id, w.value and awaited.get(w.slot), *w) for w in shown]
+    columns = {"owner_id": int, "awaited_span": bytes, "span_row": int, **_WRITE_COLUMNS}
+    rows = [
+        (owner_id, w.value and awaited.get(w.slot), w.value and arrived.get(span_keys[w.slot]), *w)
+        for w in shown
+    ]
     dialect.bulk_insert(session, Annotation, columns, rows)
     if hidden:
         columns = {"owner_id": int, "hidden_value": bytes, **_WRITE_COLUMNS}
-        rows = [(owner_id, w.value, *_hide(w)) for w in hidden]
-        dialect.bulk_insert(session, Annotation, columns, rows)
+        dialect.bulk_insert(
+            session, Annotation, columns, [(owner_id, w.value, *_hide(w)) for w in hidden]
+        )
     added = ((w.key, w.value, w.occurred_at, w.slot in awaited) for w in shown)
     counts.update(session, owner_id, added, removed)
     return awaited.keys()

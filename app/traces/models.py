@@ -3,8 +3,16 @@ from datetime import datetime
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.db.dialect import Now
+from app.db.dialect import Now, where
 from app.db.tables import NEVER_REUSE_IDS, Base, Key
+
+# The texts that spans are found by. PostgreSQL cannot index a long one, so those are left out.
+LABELS = ("session_id", "user_id", "error", "name", "model")
+MAX_INDEXED_CHARS = 500
+
+
+def is_indexed(label: str) -> str:
+    return f"length({label}) <= {MAX_INDEXED_CHARS}"
 
 
 class Span(Base):
@@ -14,6 +22,9 @@ class Span(Base):
     __table_args__ = (
         Index(None, "owner_id", "id"),
         Index(None, "owner_id", "kind", "id"),
+        Index(None, "owner_id", "status", "id"),
+        Index(None, "owner_id", "created_at", "id"),
+        *(Index(None, "owner_id", label, "id", **where(is_indexed(label))) for label in LABELS),
         NEVER_REUSE_IDS,
     )
 
@@ -28,10 +39,27 @@ class Span(Base):
     span_id: Mapped[str]
     parent_span_id: Mapped[str | None]
     name: Mapped[str | None]
-    input: Mapped[str]  # this and the rest are JSON
+    input: Mapped[str]  # this and the next three are JSON
     output: Mapped[str]
     attributes: Mapped[str]
     resource: Mapped[str]
+    model: Mapped[str | None]
+    user_id: Mapped[str | None]
+    session_id: Mapped[str | None]
+    status: Mapped[str | None]  # null if it was stored before statuses were
+    error: Mapped[str | None]
+
+
+class ExportProblem(Base):
+    """How many of an owner's OTLP spans met one kind of problem. Exporters seldom show these."""
+
+    __tablename__ = "export_problems"
+
+    owner_id: Mapped[int] = mapped_column(primary_key=True)
+    cause: Mapped[str] = mapped_column(primary_key=True)
+    spans: Mapped[int]
+    message: Mapped[str]  # the latest
+    last_seen_at: Mapped[datetime]
 
 
 class RecordedSpan(Base):

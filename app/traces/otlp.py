@@ -1,115 +1,132 @@
-"""OTLP/HTTP: a request's spans, and the answer to it."""
+"""The OTLP/HTTP format: a request's spans one at a time, and the answer to it."""
 
 import base64
-import io
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any
+import mmap
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
 from google.protobuf import json_format
 from google.protobuf.message import DecodeError
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
-    ExportTraceServiceRequest,
-    ExportTraceServiceResponse,
-)
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from app.core.errors import InvalidRequest, TooLarge
-from app.core.settings import Limits
-from app.formats.content import Content
+from app.core.settings import MIB, Limits
 from app.http.bodies import require_shallow
-from app.traces import conventions, ids
-from app.traces.conventions import Attributes
-from app.traces.retrievals import Retrieval
-from app.traces.schemas import as_json
-from app.traces.service import NewSpan
+from app.traces import outline
+from app.traces.conventions import MAX_VALUES, Attributes, has_too_many_values
+from app.traces.outline import NOT_PROTOBUF, Document, not_json
+
+M = TypeVar("M", Span, Resource)
 
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
-MAX_PROBLEMS = 5
+
+_HELD_BYTES = 2 * MIB  # a longer export waits in a file
 
 
-@dataclass
-class Export:
-    """One request: what is to be stored, and what cannot be."""
+class Group(NamedTuple):
+    """The spans of one resource."""
 
-    media_type: str
-    spans: list[NewSpan] = field(default_factory=list)
-    retrievals: list[Retrieval] = field(default_factory=list)
-    rejected: int = 0
-    _problems: list[str] = field(default_factory=list)
-    _untold: int = 0
+    resource: Attributes
+    span_count: int
+    spans: Iterator[tuple[Span | None, int]]  # with its size; None if it is too large to parse
 
-    def note(self, problem: str) -> None:
-        """Only the first few are kept: a span can be two bytes long, so there may be millions."""
-        if len(self._problems) < MAX_PROBLEMS:
-            self._problems.append(problem)
+
+def most_bytes(limits: Limits) -> int:
+    """By default 64 MiB, the most that the Python exporter sends. It never retries a 413."""
+    return 4 * limits.max_json_bytes
+
+
+@contextmanager
+def unpacked(
+    body: Iterator[bytes], is_deflate: bool, limits: Limits, folder: Path
+) -> Iterator[Document]:
+    first = next(body, b"")
+    pieces: Iterator[bytes] = chain([first], body)
+    with SpooledTemporaryFile(_HELD_BYTES, dir=str(folder)) as file:
+        for piece in _inflated(pieces) if is_deflate or first[:2] == b"\x1f\x8b" else pieces:
+            if file.tell() + len(piece) > most_bytes(limits):
+                raise TooLarge(
+                    f"The export, unpacked, is past the limit of {most_bytes(limits):,} bytes. "
+                    "Lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE, or raise FEEDLINE_MAX_JSON_BYTES: "
+                    "an export may be four times that."
+                )
+            file.write(piece)
+        size = file.tell()
+        file.seek(0)
+        if size <= _HELD_BYTES:
+            yield file.read()
         else:
-            self._untold += 1
+            with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as mapped:
+                yield mapped
 
-    def answer(self) -> bytes:
+
+class Export:
+    """One request. Making it checks the outer lists, so a body that is cut short stores nothing."""
+
+    def __init__(self, document: Document, media_type: str, limits: Limits) -> None:
+        self._document, self._limits = document, limits
+        self.media_type = JSON if "json" in media_type or document[:1] == b"{" else PROTOBUF
+        self._outline = outline.scan(document, is_json=self.media_type == JSON)
+
+    def groups(self) -> Iterator[Group]:
+        first, groups = 0, iter(self._outline.groups)
+        for start, end, last in zip(groups, groups, groups, strict=True):
+            resource = self._parse(Resource, start, end) if end else Resource()
+            if resource is None:
+                raise TooLarge("The resource attributes are too large. Send fewer.")
+            yield Group(attributes_of(resource.attributes), last - first, self._spans(first, last))
+            first = last
+
+    def release_memory(self) -> None:
+        """What was read of the file counts as this process's memory until it is let go."""
+        if isinstance(self._document, mmap.mmap):
+            self._document.madvise(mmap.MADV_DONTNEED)
+
+    def answer(self, rejected: int, message: str) -> bytes:
         response = ExportTraceServiceResponse()
-        if self._problems:
-            more = [f"There are {self._untold:,} more problems."] if self._untold else []
-            response.partial_success.rejected_spans = self.rejected
-            response.partial_success.error_message = " ".join(self._problems + more)
+        if message:
+            response.partial_success.rejected_spans = rejected
+            response.partial_success.error_message = message
         if self.media_type == JSON:
             return orjson.dumps(json_format.MessageToDict(response))
         return bytes(response.SerializeToString())
 
+    def _spans(self, first: int, last: int) -> Iterator[tuple[Span | None, int]]:
+        starts, ends = self._outline.starts[first:last], self._outline.ends[first:last]
+        for start, end in zip(starts, ends, strict=True):
+            yield self._parse(Span, start, end), end - start
 
-def read_export(body: bytes, media_type: str, owner_id: int, limits: Limits) -> Export:
-    document = _unpacked(body, limits)
-    export = Export(JSON if "json" in media_type or document[:1] == b"{" else PROTOBUF)
-    sent = _from_json(document, limits) if export.media_type == JSON else _from_protobuf(document)
-    room = limits.max_json_bytes * 4
-    for group in sent.resource_spans:
-        resource = _attributes(group.resource.attributes)
-        project, stored = resource.get("feedline.project"), as_json(resource)
-        for span in (span for scope in group.scope_spans for span in scope.spans):
-            _add(export, owner_id, span, stored, project)
-            if (room := room - len(stored)) < 0:  # each span stores a copy
-                raise TooLarge(
-                    "The resource attributes are too long for so many spans. Send fewer."
-                )
-    return export
-
-
-def _add(export: Export, owner_id: int, sent: Span, resource: bytes, project: Any) -> None:
-    trace_id, span_id = sent.trace_id.hex(), sent.span_id.hex()
-    if (len(trace_id), len(span_id)) != (32, 16):
-        export.rejected += 1
-        export.note(
-            f"The span {sent.name[:50]!r} was not stored: it needs a trace id of 16 bytes "
-            "and a span id of 8, which JSON gives as 32 and 16 hex digits."
-        )
-        return
-    attributes = _attributes(sent.attributes)
-    span = NewSpan(
-        ids.span_key(owner_id, trace_id, span_id),
-        trace_id,
-        span_id,
-        conventions.kind_of(attributes),
-        sent.name.replace("\0", "\ufffd"),
-        as_json(conventions.input_of(attributes)),
-        as_json(conventions.output_of(attributes)),
-        as_json(attributes),
-        resource,
-        sent.parent_span_id.hex() or None,
-        sent.start_time_unix_nano // 1000 or None,
-        sent.end_time_unix_nano // 1000 or None,
-    )
-    export.spans.append(span)
-    if project is not None:
-        retrieval = Retrieval(str(project), span, attributes, not sent.dropped_attributes_count)
-        if retrieval.is_search and sent.status.code != Status.STATUS_CODE_ERROR:
-            export.retrievals.append(retrieval)
+    def _parse(self, kind: type[M], start: int, end: int) -> M | None:
+        if end - start > self._limits.max_json_bytes:
+            return None
+        piece = self._document[start:end]
+        if self.media_type == JSON:
+            return None if has_too_many_values(piece) else _from_json(kind, piece, self._limits)
+        if len(piece) > 2 * MAX_VALUES and outline.has_too_many_fields(piece, kind.DESCRIPTOR):
+            return None
+        try:
+            return kind.FromString(piece)
+        except DecodeError:
+            raise InvalidRequest(NOT_PROTOBUF) from None
 
 
-def _attributes(pairs: Iterable[KeyValue]) -> Attributes:
-    return {pair.key: _plain(pair.value) for pair in pairs}
+def error_status(message: str) -> bytes:
+    """A `google.rpc.Status`. A span's `Status` has its message in the same field, number 2."""
+    return bytes(Status(message=message).SerializeToString())
+
+
+def attributes_of(pairs: Iterable[KeyValue]) -> Attributes:
+    return {pair.key: (value := pair.value).string_value or _plain(value) for pair in pairs}
 
 
 def _plain(value: AnyValue) -> Any:
@@ -119,51 +136,41 @@ def _plain(value: AnyValue) -> Any:
         case "array_value":
             return [_plain(item) for item in value.array_value.values]
         case "kvlist_value":
-            return _attributes(value.kvlist_value.values)
+            return attributes_of(value.kvlist_value.values)
         case scalar:
             return getattr(value, scalar)
 
 
-def _unpacked(body: bytes, limits: Limits) -> bytes:
-    document = Content(io.BytesIO(body), limits).open().read(limits.max_json_bytes + 1)
-    if len(document) > limits.max_json_bytes:
-        raise TooLarge(
-            f"The body unpacks to more than the limit of {limits.max_json_bytes:,} bytes. "
-            "Lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE, or raise FEEDLINE_MAX_JSON_BYTES."
-        )
-    return document
-
-
-def _from_protobuf(document: bytes) -> ExportTraceServiceRequest:
+def _inflated(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """From gzip or zlib, which their headers tell apart."""
+    either = 32 + zlib.MAX_WBITS
+    inflater = zlib.decompressobj(either)
+    damaged = InvalidRequest("The compressed body is damaged or cut short. Send it again.")
     try:
-        return ExportTraceServiceRequest.FromString(document)
-    except DecodeError:
-        raise InvalidRequest(
-            "The body is not an OTLP trace export. Send protobuf, or JSON with "
-            "'Content-Type: application/json'; plain or in gzip."
-        ) from None
+        for piece in pieces:
+            while piece:
+                inflater = zlib.decompressobj(either) if inflater.eof else inflater
+                yield inflater.decompress(piece, MIB)
+                piece = inflater.unused_data or inflater.unconsumed_tail
+        yield inflater.flush()
+    except zlib.error:
+        raise damaged from None
+    if not inflater.eof:
+        raise damaged
 
 
-def _from_json(document: bytes, limits: Limits) -> ExportTraceServiceRequest:
-    require_shallow(document, limits)
+def _from_json(kind: type[M], piece: bytes, limits: Limits) -> M:
+    require_shallow(piece, limits)
     try:
-        sent = orjson.loads(document)
-        for span in _children(
-            _children(sent["resourceSpans"] if sent else [], "scopeSpans"), "spans"
-        ):
-            span.pop("links", None)
-            for name in {"traceId", "spanId", "parentSpanId"} & span.keys():
-                span[name] = _hex_as_base64(span[name])
-        return json_format.ParseDict(sent, ExportTraceServiceRequest(), ignore_unknown_fields=True)
+        sent = orjson.loads(piece) or {}
+        if not isinstance(sent, dict):
+            raise not_json("a span or a resource is not an object")
+        sent.pop("links", None)
+        for name in {"traceId", "spanId", "parentSpanId"} & sent.keys():
+            sent[name] = _hex_as_base64(sent[name])
+        return json_format.ParseDict(sent, kind(), ignore_unknown_fields=True)
     except (orjson.JSONDecodeError, json_format.ParseError) as error:
-        cause = str(error)[:300].rstrip(".")
-    except (AttributeError, KeyError, TypeError):
-        cause = "it needs lists of objects at resourceSpans, scopeSpans and spans"
-    raise InvalidRequest(f"The body is not an OTLP trace export in JSON: {cause}.")
-
-
-def _children(parents: Iterable[Any], name: str) -> list[Any]:
-    return [child for parent in parents for child in parent.get(name) or ()]
+        raise not_json(str(error)[:300].rstrip(".")) from None
 
 
 def _hex_as_base64(given: Any) -> str:

@@ -1,19 +1,23 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, RootModel, model_validator
 from pydantic_core import PydanticCustomError, from_json, to_json
 
 from app.core.schemas import Input, Output
-from app.http.pagination import PageQuery
 from app.traces.ids import SpanId, TraceId
-from app.traces.instants import StoredTime
 from app.traces.values import Name, Options, Remark, SentValue, Value
 
 SpanKind = Literal["chat_completion", "responses", "deployment", "retrieval", "other"]
+SpanStatus = Literal["ok", "error"]
+ProblemCause = Literal[
+    "span_rejected", "unknown_project", "dataset_archived", "no_event", "partial_event"
+]
 OutputType = Literal["boolean", "number", "categorical", "string"]
 
 FromJson = BeforeValidator(lambda stored: from_json(stored))
+
+_FROM_ATTRIBUTES = "By default, what the attributes say."
 
 
 def as_json(value: Any) -> bytes:
@@ -29,6 +33,25 @@ class SpanIn(Input):
     input: Any = None
     output: Any = None
     attributes: dict[str, Any] | None = None
+    model: Remark | None = Field(None, description=_FROM_ATTRIBUTES)
+    user_id: Remark | None = Field(None, description=_FROM_ATTRIBUTES)
+    session_id: Remark | None = Field(None, description=_FROM_ATTRIBUTES)
+    status: SpanStatus | None = Field(None, description="By default `ok`, unless `error` is given.")
+    error: Remark | None = None
+
+    @model_validator(mode="after")
+    def _no_error_when_ok(self) -> Self:
+        if self.status == "ok" and self.error:
+            raise PydanticCustomError("status", "Give error with the status 'error', not with 'ok'")
+        return self
+
+
+class SpansIn(Input):
+    items: list[SpanIn] = Field(min_length=1, max_length=1000)
+
+
+class SpanOrSpans(RootModel[SpanIn | SpansIn]):
+    model_config = ConfigDict(defer_build=True)
 
 
 class Telemetry(Output):
@@ -41,24 +64,19 @@ class SpanReceipt(Output):
     log_id: int | None
 
 
-class SpanOut(Output):
-    trace_id: str
-    span_id: str
-    parent_span_id: str | None
-    kind: SpanKind
-    name: str | None
-    input: Annotated[Any, FromJson]
-    output: Annotated[Any, FromJson]
-    attributes: Annotated[dict[str, Any], FromJson]
-    resource: Annotated[dict[str, Any], FromJson] = Field(description="OTLP resource attributes.")
-    started_at: StoredTime | None
-    ended_at: StoredTime | None
-    created_at: StoredTime
+class SpanReceipts(Output):
+    data: list[SpanReceipt]
 
 
-class SpanQuery(PageQuery):
-    trace_id: TraceId | None = None
-    kind: SpanKind | None = None
+class ExportProblemOut(Output):
+    cause: ProblemCause
+    spans: int = Field(description="How many met it. A span that is sent again counts again.")
+    message: str = Field(description="The latest, with its fix.")
+    last_seen_at: datetime
+
+
+class ExportProblems(Output):
+    data: list[ExportProblemOut]
 
 
 class EvaluationIn(Input):

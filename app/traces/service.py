@@ -4,18 +4,17 @@ import secrets
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import bindparam, delete, func, select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import Owner
 from app.core.errors import NotFound
 from app.db import dialect
-from app.http.pagination import fetch_page
-from app.traces import ids
+from app.traces import conventions, ids
 from app.traces.feedback import Feedback
 from app.traces.instants import to_micros
-from app.traces.models import Evaluation, RecordedSpan, Span
-from app.traces.schemas import SpanIn, SpanQuery, as_json
+from app.traces.models import LABELS, Evaluation, RecordedSpan, Span
+from app.traces.schemas import SpanIn, SpanReceipt, Telemetry, as_json
 
 
 class SpanNotFound(NotFound):
@@ -48,6 +47,11 @@ class NewSpan(NamedTuple):
     input: bytes
     output: bytes
     attributes: bytes
+    model: str | None
+    user_id: str | None
+    session_id: str | None
+    status: str
+    error: str | None
     resource: bytes = b"{}"
     parent_span_id: str | None = None
     started_at: int | None = None
@@ -58,10 +62,11 @@ _COLUMNS: dict[str, type] = {
     "owner_id": int,
     "created_at": int,
     **NewSpan.__annotations__,
-    **dict.fromkeys(("name", "parent_span_id"), str),
+    **dict.fromkeys(("parent_span_id", *LABELS), str),
     **dict.fromkeys(("started_at", "ended_at"), int),
 }
 _LOCK = select(Owner.id).where(Owner.id == bindparam("id")).with_for_update(key_share=True)
+_LATEST = select(func.max(Span.created_at)).where(Span.owner_id == bindparam("owner"))
 _EXISTS = select(Span.id).where(Span.key == bindparam("key"))
 
 
@@ -78,36 +83,59 @@ def new_span(owner_id: int, sent: SpanIn) -> NewSpan:
     span_id = sent.span_id or secrets.token_hex(8)
     key = ids.span_key(owner_id, trace_id, span_id)
     content = as_json(sent.input), as_json(sent.output), as_json(sent.attributes or {})
-    return NewSpan(key, trace_id, span_id, sent.kind, sent.name, *content)
+    origin = conventions.origin_of(sent.attributes or {})
+    return NewSpan(
+        key,
+        trace_id,
+        span_id,
+        sent.kind,
+        sent.name,
+        *content,
+        model=sent.model or origin.model,
+        user_id=sent.user_id or origin.user_id,
+        session_id=sent.session_id or origin.session_id,
+        status=sent.status or ("error" if sent.error else "ok"),
+        error=sent.error or None,
+    )
 
 
 def store(
     session: Session, feedback: Feedback, owner_id: int, spans: Sequence[NewSpan]
 ) -> list[bytes]:
-    """The keys of those that are new. A span that is already there stays as it is."""
+    """Returns the keys of those that are new. A span that is already there stays as it is."""
     lock_feedback(session, owner_id)
-    known = known_keys(session, [span.key for span in spans])
+    known = ids_by_key(session, [span.key for span in spans])
     new: dict[bytes, NewSpan] = {}
     for span in spans:
         if span.key not in known:
             new.setdefault(span.key, span)
-    now = to_micros(dialect.now(session))
+    # Never back, even if the clock steps back: filters turn a period into a range of ids.
+    latest = session.connection().scalar(_LATEST, {"owner": owner_id})
+    now = max(to_micros(dialect.now(session)), latest or 0)
     dialect.bulk_insert(session, Span, _COLUMNS, [(owner_id, now, *span) for span in new.values()])
     feedback.attach(session, owner_id, list(new))
     return list(new)
 
 
-def known_keys(session: Session, keys: Collection[bytes]) -> set[bytes]:
-    stored = select(Span.key).where(dialect.among(session, Span.key, list(keys)))
-    return set(session.connection().scalars(stored).all())
+def ids_by_key(session: Session, keys: Collection[bytes]) -> dict[bytes, int]:
+    """Of the spans that are stored."""
+    stored = select(Span.key, Span.id).where(dialect.among(session, Span.key, list(keys)))
+    return dict(session.connection().execute(stored).all())
 
 
 def exists(session: Session, key: bytes) -> bool:
     return session.connection().scalar(_EXISTS, {"key": key}) is not None
 
 
-def log_id(session: Session, key: bytes) -> int | None:
-    return session.connection().scalar(_EXISTS.where(Span.kind == "deployment"), {"key": key})
+def receipts(session: Session, spans: Sequence[NewSpan]) -> list[SpanReceipt]:
+    """Of stored spans. One that was sent before has a log if its first kind had."""
+    these = dialect.among(session, Span.key, [span.key for span in spans])
+    stored = session.connection().execute(select(Span.key, Span.id, Span.kind).where(these))
+    logs = {key: log_id for key, log_id, kind in stored if kind == "deployment"}
+    return [
+        SpanReceipt(telemetry=Telemetry.model_validate(span), log_id=logs.get(span.key))
+        for span in spans
+    ]
 
 
 def get_span(session: Session, owner_id: int, trace_id: str, span_id: str) -> Span:
@@ -124,20 +152,6 @@ def get_log(session: Session, owner_id: int, log_id: int) -> Span:
     return span
 
 
-def list_spans(
-    session: Session, owner_id: int, query: SpanQuery
-) -> tuple[Sequence[Span], str | None]:
-    if query.trace_id is None:
-        spans = select(Span).where(Span.owner_id == owner_id)
-    else:
-        spans = select(Span).where(
-            ids.starts_with(Span.key, ids.trace_key(owner_id, query.trace_id))
-        )
-    if query.kind:
-        spans = spans.where(Span.kind == query.kind)
-    return fetch_page(session, spans, Span.id, query, newest_first=True)
-
-
 def delete_trace(session: Session, feedback: Feedback, owner_id: int, trace_id: str) -> None:
     lock_feedback(session, owner_id)
     had_feedback = feedback.delete_trace(session, owner_id, trace_id)
@@ -146,7 +160,7 @@ def delete_trace(session: Session, feedback: Feedback, owner_id: int, trace_id: 
 
 
 def delete_spans(session: Session, trace_key: bytes) -> int:
-    """With their evaluations. Gives how many spans there were."""
+    """Deletes their evaluations too. Returns how many spans there were."""
     connection = session.connection()
     for table in Evaluation, RecordedSpan:
         connection.execute(delete(table).where(ids.starts_with(table.span_key, trace_key)))

@@ -115,7 +115,7 @@ def test_a_span_that_gives_no_event_is_reported_and_costs_the_others_nothing(api
             "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT",
         ),
         (retriever("q") | {"retrieval.documents.0.document.id": "a"}, "document.content"),
-        (retriever("q") | {"gen_ai.retrieval.documents": '[{"content": "cut'}, "document.content"),
+        (retriever("q") | {"gen_ai.retrieval.documents": '[{"content": "cut'}, "cut short"),
         (retriever("q", "a\0"), "NUL"),
         (retriever("q", "a" * 262_145), "FEEDLINE_MAX_TEXT_CHARS"),
     ]
