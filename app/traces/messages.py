@@ -25,7 +25,7 @@ class ToolCall(TypedDict):
     function: Function
 
 
-@with_config(json_schema_serialization_defaults_required=False)
+@with_config(json_schema_extra={"required": ["role", "content"]})
 class Message(TypedDict):
     """One turn, laid out as in OpenAI's Chat Completions. `content` holds no reasoning."""
 
