@@ -16,6 +16,8 @@ from feedline import Client, FeedlineError
 
 PATIENCE_SECONDS = 600
 
+_FLAGS = {"slug": "--project", "q": "--search", "name": "the name"}  # of a dataset, or a version
+
 ProjectName = Annotated[
     str | None,
     typer.Option("--project", help="The project's slug; else FEEDLINE_PROJECT, or default."),
@@ -59,7 +61,7 @@ def raise_if_misused(error: FeedlineError) -> None:
     if error.code == "invalid_request" and error.details:
         problem = error.details[0]
         name = problem["field"].partition(".")[0]
-        option = flag({"slug": "project", "q": "search"}.get(name, name)) if name else None
+        option = _FLAGS.get(name) or (flag(name) if name else None)
         message = problem["message"].removeprefix("Value error, ")
         raise typer.BadParameter(message, param_hint=option) from None
 

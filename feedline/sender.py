@@ -274,7 +274,7 @@ class Sender:
         path = batch.route.path()
         if batch.route.is_job:
             return queue_batch(self._connection, path, b"\n".join(batch.lines), batch.key)
-        items = b'{"items":[%b]}' % b",".join(batch.lines) if batch.lines[1:] else batch.lines[0]
+        items = b'{"items":[%b]}' % b",".join(batch.lines)
         headers = {"Content-Type": "application/json"}
         self._connection.send("POST", path, items, headers=headers, repeatable=True)
         return None

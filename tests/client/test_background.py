@@ -88,6 +88,15 @@ def test_a_bad_write_costs_only_itself_and_reaches_the_callback_and_the_log(
     assert len([record for record in caplog.records if record.levelno == logging.ERROR]) == 7
 
 
+def test_spans_leave_in_batches_and_a_bad_one_costs_only_itself(client, proxy, errors):
+    for number in range(200):
+        client.record_span("unheard-of" if number == 77 else "other", span_id=str(number))
+    assert client.flush()
+    assert [(error.status, error.item["span_id"]) for error in errors] == [(400, "77")]
+    assert len(list(client.spans())) == 199
+    assert len(proxy.requests("POST", "/span")) < 100
+
+
 def test_searches_share_batches_though_each_request_names_its_dataset_anew(client, errors):
     for number in range(300):
         client.dataset("Odd" if number % 2 else "Even").record_search(str(number), ["text"])
