@@ -54,13 +54,14 @@ ROUTERS = (
 def create_app(settings: Settings) -> Flask:
     """It opens no connection and starts no thread, so the process may fork afterwards."""
     app, runtime = Flask("app", static_folder=None), Runtime(settings)
+    capacity = Capacity(settings)
     app.extensions["parts"] = {
         Runtime: runtime,
         Database: runtime.db,
         GroupCommit: GroupCommit(runtime.db),
         Storage: runtime.storage,
         Limits: settings.limits,
-        Capacity: Capacity(settings),
+        Capacity: capacity,
         QueueLimit: QueueLimit(settings.limits.max_queued_jobs),
         Waker: Waker(settings),
         Feedback: AnnotationsOnSpans(),
@@ -70,6 +71,7 @@ def create_app(settings: Settings) -> Flask:
     observe_requests(app)
     app.before_request(partial(check_access, signed_in_caller))
     app.after_request(_forbid_sniffing)
+    app.after_request(capacity.finish)
     answer_failures(app)
     for router in ROUTERS:
         app.register_blueprint(router.blueprint)

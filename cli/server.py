@@ -8,10 +8,6 @@ from functools import partial
 
 import psutil
 import structlog
-from flask import Flask
-from gunicorn.app.base import BaseApplication
-from gunicorn.config import Config
-from gunicorn.glogging import Logger
 from sqlalchemy.exc import DBAPIError
 
 from app.accounts.service import find_caller
@@ -19,6 +15,7 @@ from app.console.tickets import sign_in_link
 from app.core.logs import configure_logs
 from app.core.settings import Settings
 from app.db.engine import Database, process_name
+from app.http.server import HttpServer
 from app.jobs.broker import certificate_fault
 from app.jobs.claims import expired_workers
 from app.jobs.models import Queue
@@ -105,7 +102,7 @@ def _prepare(
 
 
 def _api(settings: Settings, listener: socket.socket) -> dict[str, Role]:
-    return {"api": _HttpServer(create_app(settings), settings, listener).run}
+    return {"api": HttpServer(create_app(settings), settings, listener).run}
 
 
 def _workers(settings: Settings, queues: Iterable[Queue]) -> dict[str, Role]:
@@ -175,39 +172,3 @@ def _url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-class _SharedLog(Logger):  # type: ignore[misc]
-    """Gunicorn quotes requests that it cannot parse, so its lines too must lose their secrets."""
-
-    def setup(self, cfg: Config) -> None:
-        super().setup(cfg)
-        self.error_log.handlers.clear()
-        self.error_log.propagate = True
-
-
-class _HttpServer(BaseApplication):  # type: ignore[misc]
-    def __init__(self, app: Flask, settings: Settings, listener: socket.socket) -> None:
-        self._app = app
-        self._options = {
-            "bind": f"fd://{listener.fileno()}",
-            "worker_class": "gthread",
-            "workers": settings.api_processes,
-            "threads": settings.api_threads,
-            "graceful_timeout": 35,  # longer than a client can wait for a job
-            "keepalive": 75,  # longer than a load balancer keeps an idle connection
-            # It touches a file there on every turn of its loop, and on a disk that waits for syncs.
-            "worker_tmp_dir": "/dev/shm" if os.access("/dev/shm", os.W_OK) else None,
-            "limit_request_line": 8190,
-            "loglevel": "warning",
-            "logger_class": _SharedLog,
-            "control_socket_disable": True,
-        }
-        super().__init__()
-
-    def load_config(self) -> None:
-        for name, value in self._options.items():
-            self.cfg.set(name, value)
-
-    def load(self) -> Flask:
-        return self._app

@@ -7,6 +7,7 @@ from flask import current_app, g, request
 from app.accounts.service import Caller, find_caller
 from app.core.errors import Forbidden, Unauthorized
 from app.db.engine import Database
+from app.http.capacity import Capacity
 from app.http.routing import Route, part, provider
 
 
@@ -15,13 +16,16 @@ def check_access(signed_in: Callable[[], Caller | None]) -> None:
     route = current_app.view_functions.get(request.endpoint or "")
     if not isinstance(route, Route) or not route.scopes:
         return
-    in_console = None if "Authorization" in request.headers else signed_in()
-    g.caller = caller = in_console or _identify()
+    capacity = part(Capacity)
+    with capacity.unidentified():
+        in_console = None if "Authorization" in request.headers else signed_in()
+        g.caller = caller = in_console or _identify()
     if caller.scope not in route.scopes:
         raise Forbidden(
             f"This key's scope is '{caller.scope}'. "
             f"Use a key with the scope {' or '.join(map(repr, sorted(route.scopes)))}."
         )
+    capacity.admit(caller.key_id, caller.owner_id)
 
 
 @provider()

@@ -38,7 +38,9 @@ DEFINITION = f"{DEFINITIONS}/<key>"
 SPAN_ANNOTATION = "/v2/traces/<path:trace_id>/spans/<path:span_id>/annotation"
 
 _FOR_ONE_SPAN = RouteOptions(
-    scopes=ANNOTATORS, errors=[DefinitionNotFound, SpanNotFound, ParentNotFound, InvalidValue]
+    scopes=ANNOTATORS,
+    statuses=[200, 202],
+    errors=[DefinitionNotFound, SpanNotFound, ParentNotFound, InvalidValue],
 )
 
 
@@ -134,9 +136,6 @@ def export_reference_pairs(db: Database, caller: Caller, capacity: Capacity) -> 
 
 def _queue(intake: Intake, trace_id: str, span_id: str, body: AnnotateIn | RemoveIn) -> Accepted:
     strict = preferences().get("handling") == "strict"
-    intake = replace(intake, commits=part(GroupCommit))
-    answer = intake.queue(
-        service.plan_request(intake.caller, trace_id, span_id, body, strict=strict)
-    )
     # orq.ai's SDKs take any success but 200 for an error.
-    return replace(answer, status=200) if isinstance(answer, Reply) else answer
+    intake = replace(intake, commits=part(GroupCommit), accepted_status=200)
+    return intake.queue(service.plan_request(intake.caller, trace_id, span_id, body, strict=strict))

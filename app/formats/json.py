@@ -1,4 +1,4 @@
-"""JSON and JSON Lines: telling them apart, reading lines, and the limit on nesting."""
+"""JSON and JSON Lines: telling them apart, reading lines, and the limits on a document's shape."""
 
 import re
 from collections.abc import Iterator
@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 import orjson
 
-from app.core.errors import InvalidRequest
+from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import Limits
+from app.formats.content import BLOCK
 from app.formats.text import EmptyLines, RecordTooLarge, TextFile
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},"'))
 _LEVEL_CHANGE = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
 _SNIFFED_LINES = 20
@@ -40,12 +40,41 @@ class TooDeep(InvalidRequest):
         )
 
 
+class TooManyValues(TooLarge):
+    """A JSON request or record holds more values than the limit."""
+
+    code = "too_many_values"
+
+
+def require_parsable(document: bytes, limits: Limits, place: str) -> None:
+    """Parsed, each value takes up to 200 bytes, however short it is in the document."""
+    most = limits.max_json_values
+    if len(document) > most and sum(map(_structure(document).count, b",[{")) > most:
+        raise TooManyValues(
+            f"{place} holds more than the limit of {most:,} JSON values. Send it in parts, send "
+            "a large payload as one text, or raise FEEDLINE_MAX_JSON_VALUES."
+        )
+    if nests_deeper(document, limits.max_json_depth):
+        raise TooDeep.at(place, limits.max_json_depth)
+
+
 def nests_deeper(document: bytes, limit: int) -> bool:
     """Tell from the bytes alone, so that no parser has to survive the document first."""
     if document.count(b"[") + document.count(b"{") <= limit:
         return False
-    brackets = _STRING.sub(b"", document).translate(None, _NOT_BRACKETS)
+    brackets = _structure(document).replace(b",", b"")
     return any(map(limit.__lt__, accumulate(map(_LEVEL_CHANGE.__getitem__, brackets))))
+
+
+def _structure(document: bytes) -> bytes:
+    """The brackets and commas that are outside strings."""
+    unescaped = document.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks, outside, in_string = unescaped.translate(None, _NOT_STRUCTURE), bytearray(), 0
+    for start in range(0, len(marks), BLOCK):  # in blocks, as each piece is an object in memory
+        pieces = marks[start : start + BLOCK].split(b'"')
+        outside += b"".join(pieces[in_string::2])
+        in_string = (in_string + len(pieces) - 1) % 2
+    return bytes(outside)
 
 
 def sniff(text: TextFile) -> Literal["json", "jsonl"] | None:
@@ -97,8 +126,7 @@ def line_document(number: int, line: str, limits: Limits) -> bytes:
     limit = limits.max_record_bytes
     if len(document) > limit and len(document.rstrip(b"\r\n")) > limit:
         raise RecordTooLarge.at(f"Line {number:,}", limit)
-    if nests_deeper(document, limits.max_json_depth):
-        raise TooDeep.at("The line", limits.max_json_depth)
+    require_parsable(document, limits, "The line")
     return document
 
 

@@ -3,6 +3,7 @@
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import TypeVar
 
@@ -13,9 +14,13 @@ from werkzeug.sansio import multipart
 
 from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
-from app.formats.json import nests_deeper
+from app.formats.json import TooDeep, require_parsable
+from app.http.capacity import free_room, is_admitted, make_room, out_of_turn, request_spool
 
 M = TypeVar("M", bound=BaseModel)
+
+MAX_BYTES_WITHOUT_KEY = 4096
+_BODY = "feedline.body"
 
 
 class IncompleteBody(InvalidRequest):
@@ -31,7 +36,9 @@ def stream_body(limits: Limits, limit_name: str) -> Iterator[bytes]:
         f"The body is past the limit of {limit:,} bytes. "
         f"Send it in parts, or raise FEEDLINE_{limit_name.upper()}."
     )
-    cut_off = IncompleteBody("The body was cut off, so nothing of it was kept. Send it again.")
+    cut_off = IncompleteBody(
+        "The body was cut off or stalled, so nothing of it was kept. Send it again."
+    )
     if declared and declared > limit:
         raise too_large
     try:
@@ -46,33 +53,46 @@ def stream_body(limits: Limits, limit_name: str) -> Iterator[bytes]:
         raise cut_off
 
 
-def read_body(limits: Limits) -> bytes:
+def read_body(limits: Limits, limit_name: str = "max_json_bytes") -> bytes:
     """A body small enough to hold in memory. Asking again gives the same bytes."""
-    if "feedline.body" not in request.environ:
-        request.environ["feedline.body"] = b"".join(stream_body(limits, "max_json_bytes"))
-    return bytes(request.environ["feedline.body"])
+    if _BODY not in request.environ:
+        if not is_admitted() and (request.content_length or MIB) > MAX_BYTES_WITHOUT_KEY:
+            raise TooLarge(
+                f"Without a key, send up to {MAX_BYTES_WITHOUT_KEY:,} bytes, with their length."
+            )
+        read_or_stream(stream_body(limits, limit_name), getattr(limits, limit_name))
+    body: bytes = request.environ[_BODY]
+    return body
 
 
-def read_or_stream(pieces: Iterable[bytes], limits: Limits) -> bytes | Iterator[bytes]:
-    """The whole, as `read_body` then gives it too, or pieces if it is too long for that.
+def read_or_stream(pieces: Iterable[bytes], limit: int) -> bytes | Iterator[bytes]:
+    """The whole, as `read_body` then gives it too, or pieces if it is longer than `limit`.
 
-    The first of those pieces is all that was read to find out.
+    It waits on disk until all of it has come and there is room for it, as its client may be slow.
     """
-    rest, held = iter(pieces), bytearray()
-    for piece in rest:
-        held += piece
-        if len(held) > limits.max_json_bytes:
-            return chain([bytes(held)], rest)
-    request.environ["feedline.body"] = bytes(held)
-    return read_body(limits)
+    rest, spool = iter(pieces), request_spool()
+    with out_of_turn():
+        for piece in rest:
+            spool.write(piece)
+            if spool.tell() > limit:
+                spool.seek(0)
+                return chain(iter(partial(spool.read, MIB), b""), rest)
+    make_room(spool.tell())
+    spool.seek(0)
+    body = request.environ[_BODY] = spool.read()
+    return body
+
+
+def forget_body() -> None:
+    request.environ.pop(_BODY, None)
+    free_room()
 
 
 def require_shallow(document: bytes, limits: Limits) -> None:
-    if nests_deeper(document, limits.max_json_depth):
-        raise InvalidRequest(
-            f"The JSON nests deeper than the limit of {limits.max_json_depth}. "
-            "Flatten it, or raise FEEDLINE_MAX_JSON_DEPTH."
-        )
+    try:
+        require_parsable(document, limits, "The JSON")
+    except TooDeep as error:
+        raise InvalidRequest(error.message) from None
 
 
 def parse_json(model: type[M], document: bytes, limits: Limits) -> M:

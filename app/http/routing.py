@@ -15,7 +15,7 @@ from werkzeug.routing import BaseConverter
 
 from app.core.errors import FeedlineError, InvalidRequest
 from app.core.settings import Limits
-from app.http.bodies import parse_json, read_body
+from app.http.bodies import forget_body, parse_json, read_body
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -37,6 +37,13 @@ class Reply(Generic[T]):
     body: T
     status: int
     headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Later(Generic[T]):
+    """For a view that waits before it answers. By then the request's body is out of memory."""
+
+    answer: Callable[[], T]
 
 
 class RouteOptions(TypedDict, total=False):
@@ -86,6 +93,9 @@ class Route:
         if request.args and "query" not in hints(self.view) and self.scopes:
             raise InvalidRequest("This route takes no query parameters. Remove them.")
         result = _call(self.view, path)
+        if isinstance(result, Later):
+            forget_body()
+            result = result.answer()
         if isinstance(result, Response):
             return result
         reply = result if isinstance(result, Reply) else Reply(result, self.statuses[0])

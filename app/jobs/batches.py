@@ -21,12 +21,12 @@ from app.db.batching import split_by_size
 from app.formats.json import MalformedJson, json_lines, line_document, load_line, sniff
 from app.formats.text import TextFile
 from app.http.bodies import SentFile, read_or_stream, require_shallow
+from app.http.capacity import make_room
 from app.http.routing import provider
 from app.jobs.intake import Accepted, Intake, Planner
 from app.jobs.kinds import JobPlan
-from app.jobs.models import Queue
 from app.jobs.rejects import Reject
-from app.jobs.run import JobRun, Step
+from app.jobs.run import ALL_REJECTED_LIMIT, AllRejected, JobRun, Step
 
 JSON_LINES = "application/x-ndjson"
 INLINE_BYTES = 1 << 19
@@ -52,47 +52,53 @@ class SentBatch:
 
     intake: Intake
     lines: bytes | Iterator[bytes]
+    sent_bytes: int | None = None  # before any unpacking
     one_object: bytes | None = None  # the JSON, if it is one item and not labelled as JSON Lines
 
     def queue(self, plan: Planner) -> Accepted:
-        """A small batch rides in its job's row. A large one is stored, and is bulk work."""
+        """A small batch rides in its job's row. A large one is stored."""
         lines = self.lines
         if isinstance(lines, bytes) and len(lines) <= INLINE_BYTES and _is_utf8(lines):
 
             def inline(session: Session) -> JobPlan:
                 planned = plan(session)
                 params = planned.params | {"lines": lines.decode()}
-                return replace(planned, params=params)
+                return replace(planned, params=params, input_bytes=self.sent_bytes)
 
             return self.intake.queue(inline)
         with self.intake.capacity.upload():
             pieces = [lines] if isinstance(lines, bytes) else lines
             file = self.intake.runtime.storage.save("batches", pieces)
-        return self.intake.queue(
-            lambda session: replace(plan(session), queue=Queue.BULK, input_key=file.key), file
-        )
+
+        def stored(session: Session) -> JobPlan:
+            planned = plan(session)
+            queue = planned.kind.queue_if_large or planned.queue
+            return replace(planned, queue=queue, input_key=file.key, input_bytes=self.sent_bytes)
+
+        return self.intake.queue(stored, file)
 
 
 @provider(errors=[MalformedJson, TooLarge])
 def sent_batch(intake: Intake, limits: Limits) -> SentBatch:
-    body = read_or_stream(SentFile(limits), limits)
+    body = read_or_stream(SentFile(limits), limits.max_json_bytes)
     if not isinstance(body, bytes):
         return SentBatch(intake, _long_lines(body, limits))
     file = TextFile(io.BytesIO(body), limits, strict=False)
     text = _unpacked(file)
     if len(text) > limits.max_json_bytes:
         _refuse_long_list(text, limits)
-        return SentBatch(intake, body)
+        return SentBatch(intake, body, len(body))
     if not text.strip():
         raise InvalidRequest('The body is empty. Send {"items": […]}, or JSON Lines.')
     has_lines = b"\n" in text.strip()
     if _LINE_TYPES.search(request.mimetype) or (has_lines and sniff(file) == "jsonl"):
-        return SentBatch(intake, text)
+        return SentBatch(intake, text, len(body))
+    require_shallow(text, limits)
     if _OPENS_A_LIST.match(text):
-        return SentBatch(intake, _as_lines(_items(text, limits)))
+        return SentBatch(intake, _as_lines(_items(text)), len(body))
     if _is_json(text):
         line = text.replace(b"\n", b" ") if has_lines else text
-        return SentBatch(intake, line, one_object=line)
+        return SentBatch(intake, line, len(body), one_object=line)
     raise _malformed(text)
 
 
@@ -101,6 +107,7 @@ def _unpacked(file: TextFile) -> bytes:
     text = bytearray()
     for block in file.blocks():
         text += block.encode(errors="surrogateescape")
+        make_room(len(text))
         if len(text) > file.limits.max_json_bytes:
             return bytes(text)
     return bytes(text).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -121,8 +128,7 @@ def _refuse_long_list(opening: bytes, limits: Limits) -> None:
         )
 
 
-def _items(document: bytes, limits: Limits) -> list[Any]:
-    require_shallow(document, limits)
+def _items(document: bytes) -> list[Any]:
     try:
         items = orjson.loads(document)
     except orjson.JSONDecodeError:
@@ -135,7 +141,9 @@ def _items(document: bytes, limits: Limits) -> list[Any]:
 
 
 def _as_lines(items: list[Any]) -> bytes:
-    return b"\n".join(map(orjson.dumps, items))
+    lines = io.BytesIO()
+    lines.writelines(orjson.dumps(item, option=orjson.OPT_APPEND_NEWLINE) for item in items)
+    return lines.getvalue()
 
 
 def _malformed(document: bytes) -> MalformedJson:
@@ -226,7 +234,9 @@ class Chunk(Generic[M]):
             step.count(rows=self.rows, rejected=len(self.rejects))
             done = step.job.counts["rows"]
             step.progress("writing", done, done if self.is_last else None, self.fraction)
-            if self.is_last:
+            if done == step.job.counts["rejected"] >= ALL_REJECTED_LIMIT:
+                step.fail(AllRejected.after(done))
+            elif self.is_last:
                 step.finish()
 
 

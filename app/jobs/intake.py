@@ -3,7 +3,8 @@
 import hashlib
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import orjson
 import structlog
@@ -20,7 +21,7 @@ from app.db.group_commit import GroupCommit
 from app.http.bodies import read_body
 from app.http.capacity import Capacity
 from app.http.error_responses import error_response
-from app.http.routing import Reply, provider
+from app.http.routing import Later, Reply, provider
 from app.jobs import service
 from app.jobs.kinds import JobPlan
 from app.jobs.models import Job, Queue, Status, has_status
@@ -77,7 +78,7 @@ class QueueLimit:
 
 QUEUES = (202, 200)  # the statuses of a route that queues
 
-Accepted = Reply[JobOut] | Response
+Accepted = Later[Reply[JobOut] | Response]
 Planner = Callable[[Session], JobPlan]
 
 
@@ -96,6 +97,7 @@ class Intake:
     capacity: Capacity
     idempotency_key: str | None
     commits: GroupCommit | None = None  # for a plan that only reads, and not from the request
+    accepted_status: int = 202  # for a client that did not ask to wait
 
     def queue(self, plan: Planner, file: StoredFile | None = None, wait: int = 0) -> Accepted:
         return self.answer(self.submit(plan, file), wait)
@@ -107,21 +109,31 @@ class Intake:
         which is removed if no job comes of it. After a database fault it stays, since the commit
         may have gone through. A file that was named and not `sent` is no part of the request.
         """
+
+        def sized(session: Session) -> JobPlan:
+            planned = plan(session)
+            return (
+                replace(planned, input_bytes=planned.input_bytes or file.size) if file else planned
+            )
+
         try:
-            job, used = self._submit_once(plan, self._idempotency(file if sent else None))
+            job, used = self._submit_once(sized, self._idempotency(file if sent else None))
         except FeedlineError:
             self._discard(file)
             raise
         if not used:
             self._discard(file)
+        job.params = {}  # they may be large, and a request that waits has no use for them
         structlog.contextvars.bind_contextvars(job_id=job.id)
         self.waker.wake(Queue(job.queue))
         return job
 
     def answer(self, job: Job, wait: int = 0) -> Accepted:
-        """202, or the job's outcome if the client waits for it; `wait` is the route's default."""
-        seconds = seconds_to_wait(wait)
-        job = wait_for(self.runtime.db, self.capacity, job, seconds)
+        """The job, or its outcome if the client waits for it; `wait` is the route's default."""
+        return Later(partial(self._answer, job, seconds_to_wait(wait)))
+
+    def _answer(self, job: Job, seconds: int) -> Reply[JobOut] | Response:
+        job = wait_for(self.runtime.db, job, seconds)
         headers = {"Location": f"/api/v1/jobs/{job.id}"}
         if seconds and job.status in (Status.FAILED, Status.CANCELLED):
             cancelled = JobCancelled(f"Job {job.id} was cancelled. Retry it to go on.")
@@ -129,7 +141,9 @@ class Intake:
             return error_response(body, job.error_status or cancelled.status, headers)
         with self.runtime.db.read() as session:
             [shown] = service.describe(session, [job])
-        return Reply(shown, 200 if seconds and job.status == Status.SUCCEEDED else 202, headers)
+        if not seconds:
+            return Reply(shown, self.accepted_status, headers)
+        return Reply(shown, 200 if job.status == Status.SUCCEEDED else 202, headers)
 
     def key_is_known(self) -> bool:
         """A repeat gets its first job even if it would be refused now, so refuse it only later."""

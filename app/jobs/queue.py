@@ -51,9 +51,12 @@ def submit(
 ) -> Job:
     """Insert the job. Only a kind that owners see has a `caller`."""
     assert plan.kind.visible == (caller is not None)
+    size = plan.input_bytes
+    if size is None and plan.kind.group_size > 1:
+        size = len(orjson.dumps(plan.params))
     values = vars(plan) | {
         "kind": plan.kind.name,
-        "input_bytes": plan.input_bytes or len(orjson.dumps(plan.params)),
+        "input_bytes": size,
         "frequent": plan.kind.frequent,
         "counts": dict.fromkeys(plan.counts, 0),
         "owner_id": caller.owner_id if caller else NO_OWNER,

@@ -35,12 +35,12 @@ def list_jobs(db: Database, caller: Caller, query: JobQuery) -> Page[JobOut]:
 
 
 @router.get(JOB, scopes=ANY_KEY, statuses=[200, 304], headers={"Prefer": PREFER_WAIT})
-def get_job(db: Database, capacity: Capacity, job: Job) -> JobOut | Response:
+def get_job(db: Database, job: Job) -> JobOut | Response:
     """Read a job.
 
     Send its `ETag` back in `If-None-Match` to get 304 while nothing has changed.
     """
-    job = wait_for(db, capacity, job, seconds_to_wait())
+    job = wait_for(db, job, seconds_to_wait())
     with db.read() as session:
         [shown] = service.describe(session, [job])
     response = Response(shown.model_dump_json(), content_type="application/json")

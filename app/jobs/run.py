@@ -1,5 +1,6 @@
 """What a job's handler works with: steps that commit whole, and progress."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,8 +12,9 @@ from pydantic import BaseModel
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from app.core.errors import FeedlineError
+from app.core.errors import FeedlineError, InvalidRequest
 from app.core.runtime import Runtime
+from app.core.settings import MIB
 from app.db import dialect
 from app.db.tables import Json
 from app.jobs import claims
@@ -21,8 +23,24 @@ from app.jobs.queue import InputExpired, end
 from app.jobs.rejects import Reject
 
 REPORT_SECONDS = 0.25
+ALL_REJECTED_LIMIT = 100_000
+# Stored rejects may take this much, and so many times the size of the input as it was sent.
+REJECT_BYTES, REJECT_BYTES_PER_INPUT_BYTE = MIB, 32
 
 _REJECT_COLUMNS: dict[str, type] = {"job_id": int, "position": int, **Reject.__annotations__}
+
+
+class AllRejected(InvalidRequest):
+    """The input's first 100,000 records were all rejected."""
+
+    code = "all_rejected"
+
+    @classmethod
+    def after(cls, records: int) -> "AllRejected":
+        return cls(
+            f"The first {records:,} records were all rejected, so the rest was not read. "
+            "Mend what the job's rejects name, and send it again."
+        )
 
 
 class Interrupted(Exception):
@@ -41,16 +59,25 @@ class Step:
         self.job.counts = {**counts, **{name: counts[name] + n for name, n in amounts.items()}}
 
     def reject(self, rejects: Sequence[Reject]) -> None:
-        """Store these. They are not added to the counts."""
-        if rejects:
-            numbered = enumerate(rejects, self.job.reject_count)
-            rows = [(self.job.id, position, *reject) for position, reject in numbered]
+        """Store these, as far as the input's size allows. They are not added to the counts."""
+        job, rows = self.job, list[tuple[object, ...]]()
+        size, most = job.reject_bytes, math.inf
+        if job.input_bytes is not None:
+            most = REJECT_BYTES + REJECT_BYTES_PER_INPUT_BYTE * job.input_bytes
+        for position, reject in enumerate(rejects, job.reject_count):
+            if size >= most:
+                break
+            size += sum(len(field) for field in reject if isinstance(field, str | bytes))
+            rows.append((job.id, position, *reject))
+        if rows:
             dialect.bulk_insert(self.session, StoredReject, _REJECT_COLUMNS, rows)
-            self.job.reject_count += len(rejects)
+            job.reject_count, job.reject_bytes = job.reject_count + len(rows), size
 
     def drop_rejects(self, most: int) -> None:
         """Remove the last ones stored."""
         self.job.reject_count = kept = max(self.job.reject_count - most, 0)
+        if not kept:
+            self.job.reject_bytes = 0
         last = delete(StoredReject).filter_by(job_id=self.job.id)
         self.session.connection().execute(last.where(StoredReject.position >= kept))
 

@@ -1,7 +1,6 @@
 from app.core.runtime import Runtime
 from app.datasets.models import Dataset
 from app.datasets.paths import DATASET
-from app.http.capacity import Capacity
 from app.http.routing import Router
 from app.jobs.waiting import MAX_WAIT_SECONDS, preferences, seconds_to_wait
 from app.jobs.wakeups import Waker
@@ -18,7 +17,7 @@ _PREFER = (
 
 @router.get(f"{DATASET}/search", headers={"Prefer": _PREFER})
 def search_passages(
-    runtime: Runtime, waker: Waker, capacity: Capacity, dataset: Dataset, query: SearchQuery
+    runtime: Runtime, waker: Waker, dataset: Dataset, query: SearchQuery
 ) -> SearchOut:
     """Search the dataset's distinct positives and negatives, the best match first.
 
@@ -26,4 +25,4 @@ def search_passages(
     large one it answers from the index as it is, and `index.behind` says so.
     """
     wait = seconds_to_wait() if preferences().keys() & {"wait", "respond-async"} else None
-    return Searcher(runtime, waker, capacity, dataset.id).search(query, wait)
+    return Searcher(runtime, waker, dataset.id).search(query, wait)

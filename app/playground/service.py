@@ -17,7 +17,6 @@ from app.datasets.changelog import Watermark, current_watermark, has_few_changes
 from app.db import dialect
 from app.db.dialect import Now, upsert
 from app.db.engine import Database
-from app.http.capacity import Capacity
 from app.http.pagination import Page
 from app.jobs.kinds import Keep, Kind
 from app.jobs.models import UNFINISHED, Job, Queue, Status
@@ -47,7 +46,6 @@ INDEX_JOB = Kind("search_index", Queue.BULK, IndexParams, retention=Keep.USUAL_D
 class Searcher:
     runtime: Runtime
     waker: Waker
-    capacity: Capacity
     dataset_id: int
 
     def search(self, query: SearchQuery, wait: int | None) -> SearchOut:
@@ -61,7 +59,7 @@ class Searcher:
             self.waker.wake(Queue.BULK)
             patience = self._patience(job, indexed) if wait is None else wait
             left = max(patience - (time.monotonic() - start), 0)
-            job = wait_for(self.runtime.db, self.capacity, job, left)
+            job = wait_for(self.runtime.db, job, left)
             if job.status != Status.SUCCEEDED:
                 with self.runtime.db.read() as session:
                     return SearchOut(**dict(page), index=_index_behind(session, job))

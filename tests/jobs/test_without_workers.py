@@ -1,6 +1,3 @@
-import time
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-
 import pytest
 
 from app.jobs.models import Job
@@ -39,16 +36,3 @@ def test_jobs_wait_and_say_so_and_run_in_order_once_a_worker_comes(stack, api):
     assert refused(api.post(f"/api/v1/jobs/{expired['id']}/retry")) == (409, "input_expired")
     ok(api.get("/readyz"))
     ok(api.post(f"{api.dataset}/archive"))
-
-
-def test_waiting_clients_leave_half_of_the_threads_to_others(api):
-    job = ok(api.send_file(rows("a")))
-    path = f"/api/v1/jobs/{job['id']}"
-    with ThreadPoolExecutor(12) as pool:
-        held = {pool.submit(api.get, path, headers={"Prefer": "wait=30"}) for _ in range(12)}
-        while len(held) > 4:
-            answered, held = wait(held, return_when=FIRST_COMPLETED)
-            assert {ok(answer.result())["status"] for answer in answered} == {"queued"}
-        time.sleep(0.2)
-        ok(api.post(f"{path}/cancel"))
-        assert [ok(answer.result())["status"] for answer in held] == ["cancelled"] * 4

@@ -19,6 +19,7 @@ LIMITS = {
     "max_pairs_per_record": 3,
     "max_xlsx_bytes": 1000,
     "max_json_bytes": 5000,
+    "max_json_values": 50,
     "max_json_depth": 8,
     "max_queued_jobs": 3,
 }
@@ -67,6 +68,10 @@ OF_SIZE = {
         lambda n: f"{line()}\n{line(positive=list('abcdef'[:n]))}",
     ),
     "max_json_bytes": (told_by_span, lambda n: '{"kind": "other"}'.ljust(n)),
+    "max_json_values": (
+        told_by_span,
+        lambda n: json.dumps({"kind": "other", "input": [',[{\\"'] * (n - 2)}),
+    ),
     "max_json_depth": (told_by_span, nested),
 }
 

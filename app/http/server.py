@@ -1,0 +1,149 @@
+"""Runs the app under gunicorn, so that stalled connections hold up nobody else.
+
+As it comes, gunicorn's threaded worker has a few threads, waits for a client without end, and
+lingers over a closing connection in its one accepting thread.
+"""
+
+import os
+import resource
+import socket
+import struct
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+from gunicorn.config import Config
+from gunicorn.glogging import Logger
+from gunicorn.workers.gthread import ThreadWorker
+
+from app.core.settings import Settings
+
+LINGER_SECONDS = 2
+FILES_PER_CONNECTION = 3  # its socket, a spool, and a stored file or the write lock
+
+
+class _SharedLog(Logger):  # type: ignore[misc]
+    """Gunicorn quotes requests that it cannot parse, so its lines too must lose their secrets."""
+
+    def setup(self, cfg: Config) -> None:
+        super().setup(cfg)
+        self.error_log.handlers.clear()
+        self.error_log.propagate = True
+
+    def exception(self, *args: Any, **options: Any) -> None:
+        if not isinstance(sys.exception(), BlockingIOError):  # a client that met its deadline
+            super().exception(*args, **options)
+
+
+class HttpServer(BaseApplication):  # type: ignore[misc]
+    def __init__(self, app: Flask, settings: Settings, listener: socket.socket) -> None:
+        self._app = app
+        self._options = {
+            "bind": f"fd://{listener.fileno()}",
+            "worker_class": _Worker.with_deadline(settings.client_idle_seconds),
+            "workers": settings.api_processes,
+            "threads": settings.api_threads,
+            "graceful_timeout": 35,  # longer than a client can wait for a job
+            "keepalive": 75,  # longer than a load balancer keeps an idle connection
+            # It touches a file there on every turn of its loop, and on a disk that waits for syncs.
+            "worker_tmp_dir": "/dev/shm" if os.access("/dev/shm", os.W_OK) else None,
+            "limit_request_line": 8190,
+            "loglevel": "warning",
+            "logger_class": _SharedLog,
+            "control_socket_disable": True,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self._app
+
+
+class _Worker(ThreadWorker):  # type: ignore[misc]
+    """A thread for each connection that has a request under way, and deadlines on its socket."""
+
+    idle_seconds: ClassVar[float]
+
+    @classmethod
+    def with_deadline(cls, idle_seconds: float) -> type["_Worker"]:
+        return type(cls.__name__, (cls,), {"idle_seconds": idle_seconds})
+
+    def init_process(self) -> None:
+        self._before_headers: dict[Any, None] = {}  # connections, oldest first
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = self.worker_connections * (FILES_PER_CONNECTION + 1)
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, hard)), hard))
+        super().init_process()
+
+    def get_thread_pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.worker_connections)  # it starts threads only as needed
+
+    def accept(self, listener: socket.socket) -> None:
+        super().accept(listener)
+        if self.nr_conns >= self.max_keepalived:
+            self._drop_one_unused()
+
+    def enqueue_req(self, conn: Any) -> None:
+        if not conn.initialized:
+            # The kernel's timeouts restart with every byte, and cost no call for each read. A send
+            # that moved a few bytes returns after its timeout, so a stall takes two to show.
+            _set_timeout(conn.sock, socket.SO_RCVTIMEO, self.idle_seconds)
+            _set_timeout(conn.sock, socket.SO_SNDTIMEO, self.idle_seconds / 2)
+            conn.data_ready = True  # its thread may as well wait in the first read
+        self._before_headers[conn] = None
+        super().enqueue_req(conn)
+
+    def handle(self, conn: Any) -> Any:
+        keep_open = super().handle(conn)
+        self._before_headers.pop(conn, None)
+        if not keep_open:
+            _linger(conn.sock)
+        return keep_open
+
+    def handle_request(self, req: Any, conn: Any) -> Any:
+        self._before_headers.pop(conn, None)
+        return super().handle_request(req, conn)
+
+    def handle_exit(self, sig: int, frame: Any) -> None:
+        super().handle_exit(sig, frame)
+        for conn in list(self._before_headers):
+            if conn.parser is None or conn.parser.mesg is None:  # it never sent a request
+                _hang_up(conn.sock, socket.SHUT_RD)
+
+    def _drop_one_unused(self) -> None:
+        """With nearly every connection taken, one that has sent no whole request makes way."""
+        for conn in [*self._before_headers][:-1][:1] or [*self.keepalived_conns][:1]:
+            self._before_headers.pop(conn, None)
+            _hang_up(conn.sock)
+
+
+def _set_timeout(sock: socket.socket, option: int, seconds: float) -> None:
+    with suppress(OSError):
+        timeval = struct.pack("ll", *divmod(int(seconds * 1e6), 1_000_000))
+        sock.setsockopt(socket.SOL_SOCKET, option, timeval)
+
+
+def _linger(sock: socket.socket) -> None:
+    """Closing with unread bytes resets the connection, and the client could lose its answer."""
+    deadline = time.monotonic() + LINGER_SECONDS
+    with suppress(OSError):
+        sock.shutdown(socket.SHUT_WR)
+        while (left := deadline - time.monotonic()) > 0:
+            sock.settimeout(left)
+            if not sock.recv(1 << 16):
+                break
+    _hang_up(sock)
+
+
+def _hang_up(sock: socket.socket, how: int = socket.SHUT_RDWR) -> None:
+    """Reads on it end at once. Gunicorn closes it."""
+    with suppress(OSError):
+        sock.shutdown(how)
