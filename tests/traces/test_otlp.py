@@ -1,7 +1,9 @@
 import gzip
 import json
+import zlib
 
 import pytest
+from google.rpc.status_pb2 import Status
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
@@ -10,18 +12,40 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from sqlalchemy import func, select
 
+from app.accounts.models import Owner
 from app.traces import conventions
+from app.traces.ingest import STEP_SPANS
+from app.traces.models import Span as StoredSpan
 from tests.support.api import ok, refused
 from tests.support.feedback import Span, define, item, listed, send_batch
 
 TRACE_ID, SPAN_ID = "5b8efff798038103d269b633813fc60c", "eee19b7ec3c1b174"
 AS_JSON = {"Content-Type": "application/json"}
+AS_PROTOBUF = {"Content-Type": "application/x-protobuf"}
 MESSAGES = [{"role": "user", "content": "Olá"}]
 
 
 def export(*spans):
     return {"resourceSpans": [{"scopeSpans": [{"spans": list(spans)}]}]}
+
+
+def protobuf(count, text=None, **resource):
+    attributes = [{"key": "input.value", "value": {"string_value": text}}] if text else []
+    spans = [
+        {"trace_id": bytes(16), "span_id": n.to_bytes(8), "attributes": attributes}
+        for n in range(count)
+    ]
+    named = [{"key": key, "value": {"string_value": value}} for key, value in resource.items()]
+    group = {"resource": {"attributes": named}, "scope_spans": [{"spans": spans}]}
+    return ExportTraceServiceRequest(resource_spans=[group]).SerializeToString()
+
+
+def stored_count(stack, api):
+    with stack.db.read() as session:
+        owned = select(func.count(StoredSpan.id)).join(Owner, Owner.id == StoredSpan.owner_id)
+        return session.scalar(owned.where(Owner.slug == api.owner))
 
 
 def json_span(**fields):
@@ -93,6 +117,73 @@ def test_a_body_that_is_no_export_is_refused(api):
         assert refused(api.post("/v1/traces", json=sent)) == (400, "invalid_request")
     assert refused(api.post("/v1/traces", content=b"\xff\xff\xff")) == (400, "invalid_request")
     assert refused(api.post("/v1/traces", content=gzip.compress(bytes(65 << 20))))[0] == 413
+
+
+def test_a_protobuf_request_is_refused_with_a_protobuf_status(api):
+    for headers, status, cause in [({}, 400, "not an OTLP"), ({"Authorization": ""}, 401, "key")]:
+        answer = api.post("/v1/traces", content=b"\xff", headers=AS_PROTOBUF | headers)
+        assert (answer.status_code, answer.headers["Content-Type"]) == (
+            status,
+            *AS_PROTOBUF.values(),
+        )
+        assert cause in Status.FromString(answer.content).message
+
+
+def test_an_export_that_is_cut_short_stores_nothing(api, stack):
+    body, as_json = protobuf(STEP_SPANS * 2), json.dumps(export(*[json_span()] * STEP_SPANS * 2))
+    deflate = {"Content-Encoding": "deflate"}
+    for content, headers in [(body, {}), (as_json, {}), (zlib.compress(body), deflate)]:
+        assert refused(api.post("/v1/traces", content=content[:-3], headers=headers))[0] == 400
+    assert stored_count(stack, api) == 0
+
+
+def test_an_export_of_several_steps_is_stored_once_however_often_it_is_sent(api, stack):
+    for count in (STEP_SPANS + 1, STEP_SPANS * 3 + 1, STEP_SPANS * 3 + 1):
+        assert api.post("/v1/traces", content=protobuf(count)).status_code == 200
+        assert stored_count(stack, api) == count
+
+
+def test_an_export_may_be_longer_than_a_json_request(shared_stack):
+    stack, text = shared_stack("sqlite"), "ç" * 17_000
+    as_json = [
+        json_span(spanId=f"{n:016x}", attributes=[{"key": "a", "value": {"stringValue": text}}])
+        for n in range(512)
+    ]
+    for content in protobuf(512, text), json.dumps(export(*as_json), indent=1, ensure_ascii=False):
+        api = stack.client()
+        assert api.post("/v1/traces", content=content).status_code == 200
+        assert stored_count(stack, api) == 512
+
+
+def test_what_would_take_far_more_room_than_its_bytes_is_refused(shared_stack):
+    api = shared_stack("sqlite").client()
+    crowded = ExportTraceServiceRequest.FromString(protobuf(2))
+    crowded.resource_spans[0].scope_spans[0].spans[0].MergeFromString(b"\x4a\x00" * 300_000)
+    answer = api.post("/v1/traces", content=crowded.SerializeToString())
+    assert ExportTraceServiceResponse.FromString(answer.content).partial_success.rejected_spans == 1
+    for content in b"\x0a\x00" * 1_000_001, protobuf(1000, note="x" * 100_000):
+        assert refused(api.post("/v1/traces", content=content)) == (413, "too_large")
+    assert len(api.everything("/api/v1/spans")) == 1
+
+
+def test_a_resource_may_follow_its_spans(api):
+    resource = {"attributes": [{"key": "service.name", "value": {"stringValue": 'a"]}'}}]}
+    groups = [
+        {"scopeSpans": [{"spans": [json_span()]}], "resource": resource},
+        {"scopeSpans": None},
+    ]
+    ok(api.post("/v1/traces", json={"resourceSpans": groups}))
+    assert api.everything("/api/v1/spans")[0]["resource"] == {"service.name": 'a"]}'}
+
+
+def test_an_error_comes_from_the_status_or_else_the_exception(api):
+    thrown = {"key": "exception.message", "value": {"stringValue": "Thrown"}}
+    events = [{"name": "exception", "attributes": [thrown]}]
+    statuses = [{"code": 2, "message": "Told\0"}, {"code": 2}, {"code": 1}, {}]
+    spans = [json_span(spanId=f"{n:016x}", status=s, events=events) for n, s in enumerate(statuses)]
+    ok(api.post("/v1/traces", json=export(*spans)))
+    shown = [(span["status"], span["error"]) for span in api.everything("/api/v1/spans")[::-1]]
+    assert shown == [("error", "Told\ufffd"), ("error", "Thrown"), ("ok", None), ("ok", None)]
 
 
 def test_an_exported_span_ends_the_wait_of_its_annotations(api):

@@ -9,7 +9,9 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.trace import StatusCode
 
 from tests.support.api import ok
+from tests.support.servers import eventually
 
+PROBLEMS = "/api/v1/export-problems"
 CHAT = {"openinference.span.kind": "LLM", "input.value": "Hello"}
 
 
@@ -99,6 +101,23 @@ def test_an_unknown_project_is_reported_and_the_spans_can_be_sent_again(api, sta
     assert (len(api.everything(path)), len(events())) == (2, 1)
 
 
+def test_a_wrong_project_is_logged_counted_and_listed_for_its_owner(api, stack):
+    wrong = f"typo-{api.owner}"
+    for _ in range(2):
+        send(api, *[span(retriever("q", "a"), wrong) for _ in range(3)])
+
+    [problem] = ok(api.get(PROBLEMS))["data"]
+    assert (problem["cause"], problem["spans"]) == ("unknown_project", 6)
+    assert wrong in problem["message"] and wrong in stack.log.read_text()
+    eventually(lambda: 'otlp_problems_total{cause="unknown_project"}' in api.get("/metrics").text)
+    stranger = stack.client()
+    assert ok(stranger.get(PROBLEMS))["data"] == []
+    ok(stranger.delete(PROBLEMS), 204)
+    assert ok(api.get(PROBLEMS))["data"] == [problem]
+    ok(api.delete(PROBLEMS), 204)
+    assert ok(api.get(PROBLEMS))["data"] == []
+
+
 def test_an_archived_dataset_is_reported(api, events):
     ok(api.post(f"{api.dataset}/archive"))
     assert "is archived" in send(api, span(retriever("q", "a")), span(CHAT))
@@ -116,6 +135,11 @@ def test_a_span_that_gives_no_event_is_reported_and_costs_the_others_nothing(api
         ),
         (retriever("q") | {"retrieval.documents.0.document.id": "a"}, "document.content"),
         (retriever("q") | {"gen_ai.retrieval.documents": '[{"content": "cut'}, "cut short"),
+        (retriever("q") | {"output.value": "__REDACTED__"}, "not recorded"),
+        (
+            {"gen_ai.operation.name": "retrieval", "gen_ai.retrieval.query.text": "q"},
+            "not recorded",
+        ),
         (retriever("q", "a\0"), "NUL"),
         (retriever("q", "a" * 262_145), "FEEDLINE_MAX_TEXT_CHARS"),
     ]
