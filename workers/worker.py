@@ -29,6 +29,8 @@ from workers.runner import Runner
 # More than a chunk holds. Its objects form no cycles, so walking them would find nothing.
 COLLECT_AFTER_OBJECTS = 50_000
 
+_forking = threading.Lock()
+
 
 def run_worker(settings: Settings, queue: Queue) -> None:
     load_handlers()
@@ -62,6 +64,8 @@ def run_worker(settings: Settings, queue: Queue) -> None:
     celery.task(wake, name=WAKE_TASK)
     celery.steps["worker"].add(RelayStep)
     _on(signals.worker_shutting_down, begin_to_stop)
+    forked = _forking.release
+    os.register_at_fork(before=_forking.acquire, after_in_parent=forked, after_in_child=forked)
     _keep_celery_to_its_work()
     worker = celery.Worker(
         hostname=f"{queue}@feedline",
@@ -93,6 +97,7 @@ def _exit_once_idle(relay: Relay) -> None:
         time.sleep(0.01)
     with suppress(Exception):  # a database that is away forgets this worker soon enough
         relay.stop()
+    _forking.acquire()  # a child forked after this list would outlive us, and print a traceback
     for child in psutil.Process().children():
         with suppress(psutil.NoSuchProcess):
             child.kill()
