@@ -83,6 +83,8 @@ def report(job: Job, *, as_json: bool) -> int:
 
 
 def stage_of(job: Job) -> str:
+    if job.taken_back_at:
+        return "taken back"
     running = job.progress.phase if job.status == "running" else None
     return _WAITING.get(job.waiting_for) or running or job.status
 

@@ -45,6 +45,13 @@ def import_files(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Give the exact counts, and write nothing.")
     ] = False,
+    source: Annotated[
+        str | None,
+        _option("NAME", "The file is the whole of NAME: withdraw the rows that it lost."),
+    ] = None,
+    allow_removals: Annotated[
+        bool, typer.Option("--allow-removals", help="Sync even if most of the source would go.")
+    ] = False,
     anchor: Annotated[str | None, _option("COLUMN", "The anchors' column.")] = None,
     positive: Annotated[str | None, _option("COLUMN", "The positives' column.")] = None,
     negative: Annotated[
@@ -77,6 +84,8 @@ def import_files(
     """
     if preview and dry_run:
         raise typer.BadParameter("give --preview or --dry-run, not both")
+    if source and len(files) > 1:
+        raise typer.BadParameter("a source is one file: each would withdraw the rows of the last")
     options = {name: value for name, value in context.params.items() if name not in _OF_THE_COMMAND}
     with connect() as client:
         target = client.dataset(dataset, project=project)

@@ -34,6 +34,8 @@ class ImportOptions(TypedDict, total=False):
     filename: str | None
     invalid_row_policy: Literal["skip", "fail"]
     dry_run: bool
+    source: str | None
+    allow_removals: bool
 
 
 class Upload(Result):

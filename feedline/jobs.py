@@ -56,6 +56,7 @@ class Job(Result):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    taken_back_at: datetime | None
 
     def __init__(self, json: Json, connection: Connection) -> None:
         super().__init__(json)

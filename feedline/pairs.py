@@ -1,6 +1,7 @@
 """A dataset's pairs and tags, and the playground's search."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any, Literal, TypedDict, Unpack
 
 from .errors import Json
@@ -8,11 +9,19 @@ from .jobs import WAIT_SECONDS, Job, queue_job
 from .projects import DatasetAddress, NameOrId
 from .results import Result
 
+Metadata = Mapping[str, str | bool | float]
+
 
 class PairFilter(TypedDict, total=False):
     q: str | None
-    tag: NameOrId | None  # the client's own: looked up, and sent as `tag_id`
-    tag_id: int | None
+    ids: Sequence[int] | None
+    # The client's own two: looked up, and sent as `tag_id` and `exclude_tag_id`.
+    tag: NameOrId | Sequence[NameOrId] | None
+    exclude_tag: NameOrId | Sequence[NameOrId] | None
+    tag_id: int | Sequence[int] | None
+    exclude_tag_id: int | Sequence[int] | None
+    source: str | None
+    metadata: Metadata | None
     origin: str | None
     import_id: int | None
     event_id: str | None
@@ -23,6 +32,7 @@ class PairChange(TypedDict, total=False):
     positive: str
     negative: str | None
     tag_ids: Sequence[int]
+    metadata: Metadata
 
 
 class Pair(Result):
@@ -34,7 +44,23 @@ class Pair(Result):
     origin: str
     origin_label: str
     tag_ids: list[int]
+    metadata: Json
     import_id: int | None
+
+
+class Supplier(Result):
+    kind: Literal["person", "source", "import", "promotion"]
+    source: str | None
+    import_id: int | None
+    event_id: str | None
+
+
+class Source(Result):
+    name: str
+    holds: str
+    count: int
+    last_import_id: int
+    synced_at: datetime
 
 
 class Tag(Result):
@@ -74,10 +100,17 @@ class PairCalls(DatasetAddress):
     def pair(self, pair_id: int) -> Pair:
         return Pair(self.connection.get(self._pair_path(pair_id)))
 
+    def suppliers(self, pair: Pair | int) -> Iterator[Supplier]:
+        path = self._pair_path(pair if isinstance(pair, int) else pair.id)
+        return map(Supplier, self.connection.pages(f"{path}/suppliers", {}))
+
+    def sources(self) -> Iterator[Source]:
+        return map(Source, self.connection.pages(f"{self.path()}/sources", {}))
+
     def save_pair(
         self, anchor: str, positive: str, negative: str | None = None, **fields: Any
     ) -> Pair:
-        """Add a pair, with any `tag_ids`. One that is there already gains the tags."""
+        """Add a pair, with any `tag_ids` and `metadata`. One that is there already gains them."""
         body = {"anchor": anchor, "positive": positive, "negative": negative, **fields}
         path = f"{self.path(create=True)}/examples"
         return Pair(self.connection.send("POST", path, body, repeatable=True))
@@ -109,9 +142,14 @@ class PairCalls(DatasetAddress):
         filter: PairFilter | None = None,
         **fields: Any,
     ) -> Job:
-        """Tag or delete every pair that matches. `fields` are `tag_ids`, `all` and `dry_run`."""
+        """Tag or delete every pair that matches. `fields` are the request's other fields."""
         body = {"action": action, "filter": self._filter(filter or {}), **fields}
         return queue_job(self.connection, f"{self.path()}/examples/bulk", body)
+
+    def take_back(self, job: Job | int, **fields: Any) -> Job:
+        """Withdraw an import from its pairs, and delete those that have no other supplier."""
+        import_id = job if isinstance(job, int) else job.id
+        return self.change_pairs("delete", {"import_id": import_id}, **fields)
 
     def search(self, q: str, **options: Any) -> Ranking:
         """Rank the dataset's passages, the best first. `options` are `limit` and `cursor`."""
@@ -136,10 +174,15 @@ class PairCalls(DatasetAddress):
 
     def _filter(self, filters: Mapping[str, Any]) -> Json:
         asked = {name: value for name, value in filters.items() if value is not None}
-        if "tag" in asked:
-            if "tag_id" in asked:
-                raise TypeError("Give tag or tag_id, not both.")
-            [asked["tag_id"]] = self.tag_ids(asked.pop("tag"))
+        for name in ("tag", "exclude_tag"):
+            if name in asked:
+                if f"{name}_id" in asked:
+                    raise TypeError(f"Give {name} or {name}_id, not both.")
+                asked[f"{name}_id"] = self.tag_ids(asked.pop(name))
+        for name in ("ids", "tag_id"):
+            if not isinstance(asked.get(name, 0), int) and not asked[name]:
+                raise ValueError(f"The filter {name} is empty. A query would match every pair.")
+        asked |= {f"metadata.{key}": value for key, value in asked.pop("metadata", {}).items()}
         return asked
 
     def _pair_path(self, pair_id: int) -> str:

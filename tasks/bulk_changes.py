@@ -1,10 +1,10 @@
 """Adding tags to, removing tags from, or deleting all the pairs that match a filter."""
 
 from app.datasets import bulk
-from app.datasets.listing import count_matches, matching
 from app.datasets.models import Dataset
 from app.datasets.schemas import BulkChange
 from app.datasets.tags import TagLimitReached
+from app.db import dialect
 from app.jobs.rejects import Reject
 from app.jobs.run import JobRun, Step
 from tasks.registry import handles
@@ -12,27 +12,35 @@ from tasks.registry import handles
 
 @handles(bulk.BULK_JOB)
 def change_pairs(run: JobRun) -> None:
+    """Each attempt lists its pairs first, so none that comes to match later is touched."""
     params = bulk.BULK_JOB.params_of(run.job)
-    change = params.change
-    up_to = _fix_extent(run, change) if params.up_to is None else params.up_to
-    while run.checkpoint < up_to:
-        with run.runtime.db.snapshot() as session:
-            ids = bulk.next_ids(session, run.dataset_id, change, run.checkpoint, up_to)
-        with run.step(ids[-1] if len(ids) == bulk.CHUNK_PAIRS else up_to) as step:
-            dataset = step.session.get_one(Dataset, run.dataset_id)
-            _record(step, bulk.apply(step.session, dataset, change, ids))
-
-
-def _fix_extent(run: JobRun, change: BulkChange) -> int:
-    """Pairs that arrive after the job has begun are left alone, however often it is resumed."""
+    change, done = params.change, run.job.counts["matched"]
     with run.runtime.db.snapshot() as session:
-        up_to = bulk.last_id(session, run.dataset_id)
-        total = count_matches(session, matching(session, run.dataset_id, change.filter))
+        up_to = bulk.last_id(session, run.dataset_id) if params.up_to is None else params.up_to
+        ids = bulk.matching_ids(session, run.dataset_id, change, run.checkpoint, up_to)
+    # Once part of it is applied, only more pairs than were agreed to are a reason to stop.
+    if not run.checkpoint or done + len(ids) > (change.expected_count or 0):
+        bulk.require_count(change, done + len(ids))
     with run.step() as step:
-        step.set_params(bulk.BulkParams(change=change, up_to=up_to))
-        step.set_result({"action": change.action, "dry_run": change.dry_run})
-        step.progress("writing", 0, total, 0)
-    return up_to
+        _begin(step, run.dataset_id, change, up_to)
+        step.progress("writing", done, done + len(ids), 0)
+    for start in range(0, len(ids), bulk.CHUNK_PAIRS):
+        chunk = list(ids[start : start + bulk.CHUNK_PAIRS])
+        with run.step(chunk[-1]) as step:
+            dataset = step.session.get_one(Dataset, run.dataset_id)
+            changed = bulk.apply(step.session, dataset, change, chunk)
+            if not run.checkpoint:
+                bulk.require_count(change, len(ids) - len(chunk) + changed.counts["matched"])
+            _record(step, changed)
+
+
+def _begin(step: Step, dataset_id: int, change: BulkChange, up_to: int) -> None:
+    """An import counts as taken back from here on, so that no retry of it can add to the rest."""
+    withdrawn = bulk.check_withdrawal(step.session, dataset_id, change)
+    if withdrawn and change.takes_back and not change.dry_run:
+        withdrawn.taken_back_at = withdrawn.taken_back_at or dialect.now(step.session)
+    step.set_params(bulk.BulkParams(change=change, up_to=up_to))
+    step.set_result({"action": change.action, "dry_run": change.dry_run})
 
 
 def _record(step: Step, changed: bulk.Changed) -> None:

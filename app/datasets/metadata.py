@@ -61,6 +61,22 @@ def unpack_metadata(packed: Packed | str) -> Metadata:
     return orjson.loads(packed) if packed else {}
 
 
+def spellings(key: str, value: str | bool | float) -> list[str]:
+    """Packed metadata has one of these in it if it gives the key this value, as a query spells it.
+
+    So `4` finds the number and the text alike.
+    """
+    text = value if isinstance(value, str) else orjson.dumps(value).decode()
+    values: list[Any] = [text]
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(parsed := orjson.loads(text), int | float):
+            values.append(parsed)
+        if type(parsed) in (int, float) and abs(parsed) < 2**53 and parsed == int(parsed):
+            values += [int(parsed), float(parsed)]
+    entries = {(pack_metadata({key: one}) or b"")[1:-2].decode() for one in values}
+    return [entry + end for entry in sorted(entries) for end in ",\n"]
+
+
 def overwrite(stored: Packed, given: Packed) -> Packed:
     """The keys of both, with the given values. Raises `InvalidMetadata` if they do not fit."""
     return pack_metadata(unpack_metadata(stored) | unpack_metadata(given))

@@ -87,12 +87,15 @@ class Pair(Base):
     # whole dataset to find a few digests, whenever its statistics take the dataset for small.
     key: Mapped[bytes] = mapped_column(unique=True)
     origin: Mapped[str]
-    import_id: Mapped[int | None]
+    import_id: Mapped[int | None]  # the import that created it; others may supply it too
     tag_ids: Mapped[TagIds] = mapped_column(JoinedIds)
     revision: Mapped[int] = mapped_column(server_default="1")
     edited: Mapped[bool] = mapped_column(server_default=false())  # a text was changed
-    saved: Mapped[bool] = mapped_column(server_default=false())  # reused, and not by an import
+    saved: Mapped[bool] = mapped_column(server_default=false())  # a person supplies it
+    saved_at: Mapped[float | None]  # when they last did, in seconds since 1970, if that is known
     tagged_by_import: Mapped[int | None]  # the last to add a tag, so that it counts the pair once
+    packed_metadata: Mapped[str | None]  # see `metadata.Packed`
+    metadata_edited: Mapped[bool] = mapped_column(server_default=false())  # by a person
     anchor: Mapped[str]
     positive: Mapped[str]
     negative: Mapped[str | None]
@@ -117,16 +120,77 @@ class TaggedPair(Base):
     pair_id: Mapped[int] = mapped_column(primary_key=True)
 
 
-class EventPair(Base):
-    """A pair that a retrieval event's latest promotion gives."""
+class ImportBitmap(Base):
+    """The pairs that an import supplies within one block of ids. See `suppliers`."""
 
-    __tablename__ = "event_pairs"
-    __table_args__ = (Index(None, "dataset_id", "pair_id"), {"sqlite_with_rowid": False})
+    __tablename__ = "import_bitmaps"
+    __table_args__ = (Index(None, "import_id", "block"),)
+
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+    block: Mapped[int] = mapped_column(primary_key=True)
+    import_id: Mapped[int] = mapped_column(primary_key=True)
+    supplied_at: Mapped[float]  # seconds since 1970
+    bits: Mapped[bytes]  # little-endian, with a bit for each id
+
+
+class UntrackedImport(Base):
+    """An import whose pairs a later one may hold too, from before suppliers were kept."""
+
+    __tablename__ = "untracked_imports"
+
+    import_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    dataset_id: Mapped[int]
+
+
+class Source(Base):
+    """A named file that the dataset is kept in step with."""
+
+    __tablename__ = "sources"
+    __table_args__ = (UniqueConstraint("dataset_id", "holds", "folded_name"), NEVER_REUSE_IDS)
+
+    id: Mapped[Key]
+    dataset_id: Mapped[int]
+    holds: Mapped[str]  # what its rows are, in the plural
+    name: Mapped[str]
+    folded_name: Mapped[str]
+    count: Mapped[int]  # how many it supplies
+    rejected: Mapped[int]  # rows of the last file that was applied whole, `not_relevant` aside
+    last_import_id: Mapped[int]  # the last sync that began to write
+    synced_at: Mapped[float]  # seconds since 1970
+
+
+class SourceRow(Base):
+    """A row of a source's last file, and its pair. A sync writes only those that differ.
+
+    It outlives a person's edit or delete of the pair, which is how that stands at the next sync.
+    """
+
+    __tablename__ = "source_rows"
+    __table_args__ = (Index(None, "pair_id"), {"sqlite_with_rowid": False})
+
+    source_id: Mapped[int] = mapped_column(primary_key=True)
+    pair_id: Mapped[int] = mapped_column(primary_key=True)
+    # The digest of the row's texts, then a hash of its tags and metadata.
+    key: Mapped[bytes] = mapped_column(primary_key=True)
+    tag_ids: Mapped[TagIds] = mapped_column(JoinedIds)
+    pair_deleted: Mapped[bool]
+
+
+class EventPair(Base):
+    """A pair that a retrieval event's latest promotion supplies, or one that a person deleted."""
+
+    __tablename__ = "promoted_pairs"
+    __table_args__ = (Index(None, "pair_id"), {"sqlite_with_rowid": False})
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)
     event_id: Mapped[str] = mapped_column(primary_key=True)
     pair_id: Mapped[int] = mapped_column(primary_key=True)
-    may_retract: Mapped[bool]  # the event created the pair, or took over from the one that did
+    event_key: Mapped[int] = mapped_column(primary_key=True)  # an id may be used again
+    digest: Mapped[bytes]  # of the texts as the review gave them
+    positive_digest: Mapped[bytes]
+    supplied_at: Mapped[float]  # seconds since 1970
+    pair_deleted: Mapped[bool] = mapped_column(server_default=false())
+    event_deleted: Mapped[bool] = mapped_column(server_default=false())
 
 
 class Facet(StrEnum):

@@ -1,6 +1,8 @@
 from app.core.errors import FeedlineError
 from app.core.settings import Limits
-from app.datasets import bulk, listing, pairs
+from app.datasets import bulk, listing, pairs, suppliers
+from app.datasets.bulk import CountChanged, ImportIsSync, SuppliersUnknown
+from app.datasets.metadata import InvalidMetadata
 from app.datasets.models import Dataset
 from app.datasets.pairs import DuplicatePair, RevisionConflict
 from app.datasets.paths import DATASET
@@ -11,13 +13,14 @@ from app.datasets.schemas import (
     PairIn,
     PairOut,
     PairQuery,
+    SupplierOut,
     TagBatch,
 )
 from app.datasets.service import DatasetArchived
 from app.datasets.tags import TagLimitReached
 from app.datasets.texts import TEXT_ERRORS
 from app.db.engine import Database
-from app.http.pagination import CountedPage, Page
+from app.http.pagination import CountedPage, Page, PageQuery
 from app.http.routing import Reply, Router
 from app.jobs.intake import QUEUES, Accepted, Intake
 
@@ -36,11 +39,11 @@ def list_pairs(db: Database, dataset: Dataset, query: PairQuery) -> CountedPage[
         return listing.list_pairs(session, dataset.id, query)
 
 
-@router.post(PAIRS, statuses=[201, 200], errors=[*TEXT_ERRORS, *_OF_ANY_WRITE])
+@router.post(PAIRS, statuses=[201, 200], errors=[*TEXT_ERRORS, InvalidMetadata, *_OF_ANY_WRITE])
 def save_pair(db: Database, limits: Limits, dataset: Dataset, body: PairIn) -> Reply[PairOut]:
     """Add a pair.
 
-    If it is there already, it keeps its origin and gains the tags.
+    If it is there already, it keeps its origin and gains the tags and metadata.
     """
     with db.write() as session:
         pair, created = pairs.save_pair(session, dataset, body, limits)
@@ -54,11 +57,23 @@ def get_pair(db: Database, dataset: Dataset, example_id: int) -> PairOut:
         return PairOut.model_validate(pairs.get_pair(session, dataset.id, example_id))
 
 
-@router.put(PAIR, errors=[RevisionConflict, DuplicatePair, *TEXT_ERRORS, *_OF_ANY_WRITE])
+@router.get(f"{PAIR}/suppliers")
+def list_suppliers(
+    db: Database, dataset: Dataset, example_id: int, query: PageQuery
+) -> Page[SupplierOut]:
+    """List who supplies a pair. A withdrawal deletes it only when none is left."""
+    with db.snapshot() as session:
+        pair = pairs.get_pair(session, dataset.id, example_id)
+        return suppliers.list_suppliers(session, pair, query)
+
+
+@router.put(
+    PAIR, errors=[RevisionConflict, DuplicatePair, *TEXT_ERRORS, InvalidMetadata, *_OF_ANY_WRITE]
+)
 def change_pair(
     db: Database, limits: Limits, dataset: Dataset, example_id: int, body: PairChange
 ) -> PairOut:
-    """Change a pair's texts or tags."""
+    """Change a pair's texts, tags or metadata."""
     with db.write() as session:
         return PairOut.model_validate(pairs.change_pair(session, dataset, example_id, body, limits))
 
@@ -78,11 +93,18 @@ def replace_tags(db: Database, dataset: Dataset, body: TagBatch) -> Page[PairOut
     return Page[PairOut].model_validate({"data": changed})
 
 
-@router.post(f"{PAIRS}/bulk", statuses=QUEUES, errors=_OF_ANY_WRITE)
-def queue_bulk_change(intake: Intake, dataset: Dataset, body: BulkChange) -> Accepted:
+@router.post(
+    f"{PAIRS}/bulk",
+    statuses=QUEUES,
+    errors=[CountChanged, RevisionConflict, ImportIsSync, SuppliersUnknown, *_OF_ANY_WRITE],
+)
+def queue_bulk_change(db: Database, intake: Intake, dataset: Dataset, body: BulkChange) -> Accepted:
     """Tag or delete all the pairs that match a filter, as a job.
 
-    Deleting by `import_id` takes an import back. It leaves the pairs that were edited, promoted or
-    saved since, and counts them as `kept`.
+    Deleting by `import_id` takes an import back. It leaves the pairs that have another supplier,
+    and counts them as `kept`.
     """
+    if not intake.key_is_known():
+        with db.snapshot() as session:
+            bulk.check(session, dataset.id, body)
     return intake.queue(lambda session: bulk.plan(session, dataset, body))

@@ -8,9 +8,11 @@ from sqlalchemy.orm import Session
 from app.core.errors import Conflict, NotFound
 from app.core.settings import Limits
 from app.datasets import tags, writer
+from app.datasets.metadata import pack_metadata, unpack_metadata
 from app.datasets.models import Dataset, Origin, Pair
 from app.datasets.schemas import PairChange, PairIn, PairTags
 from app.datasets.service import lock_open_dataset
+from app.datasets.suppliers import pairs_among
 from app.datasets.texts import prepare
 
 
@@ -41,15 +43,15 @@ def get_pair(session: Session, dataset_id: int, pair_id: int) -> Pair:
 
 
 def save_pair(session: Session, dataset: Dataset, new: PairIn, limits: Limits) -> tuple[Pair, bool]:
-    """The pair, and whether it is new. One that was there gains the tags."""
+    """The pair, and whether it is new. One that was there gains the tags and metadata."""
     texts = prepare(new.anchor, new.positive, new.negative, limits.max_text_chars)
     origin = Origin(new.origin)
     marks = [tags.feedback_tag(session, dataset.project_id)] if origin == Origin.PLAYGROUND else []
     tags.hold_tags(session, dataset.project_id, new.tag_ids)
-    row = texts, tags.for_one_pair(new.tag_ids + marks)
+    row = texts, tags.for_one_pair(new.tag_ids + marks), pack_metadata(new.metadata)
     written = writer.write_pairs(session, dataset.id, [row], origin)
-    if written.no_room:
-        raise tags.TagLimitReached.on_pair()
+    if written.refused:
+        raise written.refused[0]
     return get_pair(session, dataset.id, written.id_of(texts[0])), bool(written.created)
 
 
@@ -71,7 +73,8 @@ def change_pair(
             [{"example_id": twin.id}],
         )
     tag_ids = pair.tag_ids if change.tag_ids is None else tags.for_one_pair(change.tag_ids)
-    writer.edit_pair(session, pair, texts, tag_ids)
+    metadata = unpack_metadata(pair.packed_metadata) if change.metadata is None else change.metadata
+    writer.edit_pair(session, pair, texts, tag_ids, pack_metadata(metadata))
     return get_pair(session, dataset.id, pair_id)
 
 
@@ -91,17 +94,26 @@ def replace_tags(session: Session, dataset: Dataset, items: list[PairTags]) -> l
     return get_pairs(session, dataset.id, list(expected))
 
 
+def require_revisions(session: Session, dataset_id: int, expected: Mapping[int, int]) -> None:
+    """`expected` has the revision that each pair must have, by id. A missing pair passes."""
+    if not expected:
+        return
+    now = select(Pair.id, Pair.revision).where(pairs_among(session, dataset_id, list(expected)))
+    found = sorted(session.connection().execute(now))
+    if stale := [(pair_id, at) for pair_id, at in found if at != expected[pair_id]]:
+        first, revision = stale[0]
+        raise RevisionConflict(
+            f"Pair {first} is at revision {revision}, not {expected[first]}, "
+            "so nothing was changed. Read it again, and repeat the change if it still applies.",
+            [{"example_id": pair_id, "revision": at} for pair_id, at in stale],
+        )
+
+
 def _lock_current(
     session: Session, dataset_id: int, expected: Mapping[int, int | None]
 ) -> list[Pair]:
     """`expected` has the revision that each pair must have, or None for any."""
     lock_open_dataset(session, dataset_id)
     pairs = get_pairs(session, dataset_id, list(expected))
-    if stale := [pair for pair in pairs if expected[pair.id] not in (None, pair.revision)]:
-        first = stale[0]
-        raise RevisionConflict(
-            f"Pair {first.id} is at revision {first.revision}, not {expected[first.id]}, "
-            "so nothing was changed. Read it again, and repeat the change if it still applies.",
-            [{"example_id": pair.id, "revision": pair.revision} for pair in stale],
-        )
+    require_revisions(session, dataset_id, {key: at for key, at in expected.items() if at})
     return pairs

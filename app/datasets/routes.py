@@ -1,5 +1,5 @@
 from app.accounts.service import Caller
-from app.datasets import projects, service, tags
+from app.datasets import projects, service, sources, tags
 from app.datasets.models import Dataset, Project
 from app.datasets.paths import DATASET, PROJECT, PROJECTS
 from app.datasets.schemas import (
@@ -8,6 +8,7 @@ from app.datasets.schemas import (
     Named,
     ProjectIn,
     ProjectOut,
+    SourceOut,
     TagName,
     TagOut,
 )
@@ -92,6 +93,13 @@ def unarchive_dataset(db: Database, dataset: Dataset) -> DatasetOut:
     """Open a dataset to writes again."""
     with db.write() as session:
         return service.describe(session, [service.unarchive_dataset(session, dataset.id)])[0]
+
+
+@router.get(f"{DATASET}/sources")
+def list_sources(db: Database, dataset: Dataset, query: PageQuery) -> Page[SourceOut]:
+    """List the sources that the dataset is kept in step with."""
+    with db.read() as session:
+        return sources.list_sources(session, dataset.id, query)
 
 
 @tag_router.get(f"{DATASET}/tags")

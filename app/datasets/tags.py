@@ -98,6 +98,15 @@ def hold_tags(session: Session, project_id: int, ids: Collection[int]) -> None:
         raise no_such_tag(min(unknown))
 
 
+def require_tags(session: Session, dataset_id: int, ids: Collection[int]) -> None:
+    """Check that these are tags of the dataset's project, without holding them."""
+    if ids:
+        project_id = select(Dataset.project_id).filter_by(id=dataset_id).scalar_subquery()
+        known = session.scalars(select(Tag.id).where(Tag.project_id == project_id))
+        if unknown := set(ids) - set(known):
+            raise no_such_tag(min(unknown))
+
+
 def no_such_tag(tag_id: int) -> NotFound:
     return NotFound(f"The project has no tag with the id {tag_id}. GET …/tags lists them.")
 

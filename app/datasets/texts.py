@@ -11,6 +11,8 @@ from app.core.errors import InvalidRequest
 Texts = tuple[bytes, bytes, bytes, bytes | None]
 Cleaner = Callable[[str, str, int], bytes]
 
+DIGEST_BYTES = 16
+
 
 class EmptyText(InvalidRequest):
     """The anchor or the positive is empty."""
@@ -71,5 +73,5 @@ def prepare(
         raise EmptyText(f"The {role} is empty. A pair needs an anchor and a positive.")
     if third == second:
         raise NegativeEqualsPositive("The negative equals the positive. Change or remove it.")
-    digest = sha256(b"\0".join((first, second, third))).digest()[:16]
+    digest = sha256(b"\0".join((first, second, third))).digest()[:DIGEST_BYTES]
     return digest, first, second, third or None

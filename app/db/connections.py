@@ -8,6 +8,7 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError, InternalError, OperationalError
 
 from app.core.errors import Unavailable
+from app.db.dialect import add_functions
 
 OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 _SQLITE_PRAGMAS = (
@@ -53,6 +54,7 @@ def open_sqlite(driver: Any, arguments: Any, options: dict[str, Any]) -> Any:
     connection = driver.connect(*arguments, **options)
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+    add_functions(connection)
     return connection
 
 

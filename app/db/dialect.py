@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import chain
 from operator import add
 from typing import Any, cast
@@ -14,6 +14,7 @@ import structlog
 from sqlalchemy import (
     ARRAY,
     BigInteger,
+    Boolean,
     ColumnElement,
     FromClause,
     Integer,
@@ -25,7 +26,6 @@ from sqlalchemy import (
     column,
     func,
     literal,
-    or_,
     select,
     text,
 )
@@ -243,9 +243,7 @@ def contains(
     Neither database's own idea of letter case is used, except for ASCII.
     """
     if is_sqlite(session):
-        # GLOB is several times as quick if it has a plain character to skip ahead to.
-        rest = "".join(map(_glob_class, choices[1:]))
-        return or_(*(field.bool_op("GLOB")(f"*{_glob_class(c)}{rest}*") for c in choices[0]))
+        return func.has_letters(field, "\0".join(choices).encode(), type_=Boolean)
     exact = "".join(f"[{cases}]" if cases[1:] else re.escape(cases) for cases in choices)
     # A regular expression is slow, so it sees only the texts that have the longest plain part.
     plain = max("".join(map(_lowered, choices)).split("\0"), key=len)
@@ -254,8 +252,37 @@ def contains(
     return (func.strpos(func.lower(field.collate("C")), plain) > 0) & field.regexp_match(exact)
 
 
-def _glob_class(cases: str) -> str:
-    return f"[{cases}]" if cases[1:] or cases in "*?[" else cases
+def add_functions(connection: sqlite3.Connection) -> None:
+    connection.create_function("has_letters", 2, _has_letters, deterministic=True)
+
+
+def _has_letters(text: str | None, choices: bytes) -> bool:
+    """In linear time. SQLite's own GLOB reads the whole pattern again at each character."""
+    if text is None:
+        return False
+    sought, variants = _lowered_search(choices)
+    text = _lower(text)
+    for variant, letter in variants:
+        text = text.replace(variant, letter)
+    return sought in text
+
+
+@lru_cache(maxsize=256)
+def _lowered_search(choices: bytes) -> tuple[str, tuple[tuple[str, str], ...]]:
+    """What to look for in a lowered text, and the letters that have a second lower case there."""
+    lowered = [sorted({*map(_lower, cases)}) for cases in choices.decode().split("\0")]
+    variants = {(variant, first) for first, *others in lowered for variant in others}
+    return "".join(cases[0] for cases in lowered), tuple(variants)
+
+
+def _lower(text: str) -> str:
+    """Letter for letter. Only İ would become two, so NUL, which no text has, stands for it."""
+    return text.replace("İ", "\0").lower()
+
+
+def has_part(session: Session, field: QueryableAttribute[Any], part: str) -> ColumnElement[bool]:
+    """Exactly, which SQLite's LIKE is not."""
+    return (func.instr if is_sqlite(session) else func.strpos)(field, part) > 0
 
 
 def _lowered(cases: str) -> str:

@@ -84,6 +84,12 @@ class ImportOptions(UploadOptions, ReadOptions):
         "skip", description="`fail` lists every bad row and writes nothing."
     )
     dry_run: bool = Field(False, description="Give the exact counts, and write nothing.")
+    source: Name | None = Field(
+        None, description="The file is the whole of this source: rows that it lost are withdrawn."
+    )
+    allow_removals: bool = Field(
+        False, description="Sync even if most of the source goes, or more rows are rejected."
+    )
 
 
 class ImportQuery(ImportOptions):

@@ -12,6 +12,7 @@ from app.core.storage import StoredFile
 from app.datasets.models import Dataset, Project
 from app.datasets.paths import DATASET, PROJECT
 from app.datasets.service import DatasetArchived, require_open
+from app.datasets.sources import SyncSuperseded, TooManyRemovals
 from app.datasets.tags import TagLimitReached
 from app.db.engine import Database
 from app.formats.content import MalformedFile
@@ -27,7 +28,7 @@ from app.imports.models import Upload
 from app.imports.options import ImportOptions, ImportQuery, UploadOptions
 from app.imports.preview import preview
 from app.imports.schemas import Preview, UploadOut
-from app.imports.service import IMPORT_JOB, ImportParams, InputFile, plan_import
+from app.imports.service import IMPORT_JOB, ImportParams, ImportTakenBack, InputFile, plan_import
 from app.jobs import service as jobs
 from app.jobs.intake import QUEUES, Accepted, Intake
 from app.jobs.schemas import JobOut, JobQuery
@@ -43,7 +44,14 @@ _NOT_READ = [
     *(errors.UnsupportedFormat, InvalidEncoding, errors.MappingRequired, errors.NoRows),
     *(errors.MalformedCsv, MalformedJson, MalformedFile, RecordTooLarge, TooDeep),
 ]
-_NOT_WRITTEN = [errors.InvalidRows, DatasetArchived, TagLimitReached]
+_NOT_WRITTEN = [
+    errors.InvalidRows,
+    DatasetArchived,
+    TagLimitReached,
+    TooManyRemovals,
+    SyncSuperseded,
+    ImportTakenBack,
+]
 
 
 @router.post(
@@ -69,8 +77,8 @@ def create_import(intake: Intake, dataset: Dataset, query: ImportQuery) -> Accep
         file, name = _copy_upload(intake.runtime, dataset, query.upload_id)
     else:
         file, name = _receive(intake.runtime, intake.capacity, "inputs")
-    source = InputFile(filename=query.filename or name, size=file.size, sha256=file.sha256)
-    params = ImportParams(source=source, options=query)
+    sent = InputFile(filename=query.filename or name, size=file.size, sha256=file.sha256)
+    params = ImportParams(file=sent, options=query)
     plan = partial(plan_import, dataset=dataset, key=file.key, params=params)
     return intake.answer(intake.submit(plan, file, sent=not query.upload_id))
 

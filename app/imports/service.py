@@ -1,19 +1,27 @@
 """The import job's kind and plan, and uploads: files stored to be previewed first."""
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from app.core.errors import NotFound
+from app.core.errors import Conflict, NotFound
 from app.core.storage import StoredFile
+from app.datasets.bulk import IMPORT_KIND
 from app.datasets.models import Dataset
 from app.datasets.service import lock_open_dataset
+from app.datasets.sources import find_source, require_latest
 from app.http.pagination import Page, PageQuery, fetch_page
 from app.imports.models import Upload
 from app.imports.options import ImportOptions, ReadOptions
 from app.imports.schemas import UploadOut
 from app.jobs.kinds import JobPlan, Kind
-from app.jobs.models import Queue
+from app.jobs.models import Job, Queue
+
+
+class ImportTakenBack(Conflict):
+    """The import was taken back, so it cannot go on."""
+
+    code = "import_taken_back"
 
 
 class InputFile(BaseModel):
@@ -23,22 +31,28 @@ class InputFile(BaseModel):
 
 
 class ImportParams(BaseModel):
-    source: InputFile
+    file: InputFile = Field(validation_alias=AliasChoices("file", "source"))  # as 0.1.0 stored it
     options: ImportOptions
 
 
-IMPORT_JOB = Kind(
-    "import",
-    Queue.BULK,
-    ImportParams,
-    counts=("rows", "created", "duplicates", "rejected", "tagged"),
-)
+def require_current(session: Session, job: Job) -> None:
+    """Refuses an import whose remaining rows would undo what was decided since it stopped."""
+    if job.taken_back_at:
+        raise ImportTakenBack(f"Import {job.id} was taken back. Import the file again.")
+    options = ImportParams.model_validate(job.params).options
+    if options.source and job.dataset_id and not options.dry_run:
+        require_latest(find_source(session, job.dataset_id, options.source), job.id)
+
+
+IMPORT_JOB = Kind(IMPORT_KIND, Queue.BULK, ImportParams, on_retry=require_current)
 
 
 def plan_import(session: Session, dataset: Dataset, key: str, params: ImportParams) -> JobPlan:
     """The lock keeps the dataset from being archived before the job is there to forbid that."""
     lock_open_dataset(session, dataset.id)
-    return IMPORT_JOB.plan(params, dataset, input_key=key)
+    counts = ["rows", "created", "duplicates", "rejected", "tagged"]
+    counts += ["removed", "kept"] if params.options.source else []
+    return IMPORT_JOB.plan(params, dataset, input_key=key, counts=counts)
 
 
 def add_upload(session: Session, project_id: int, file: StoredFile, name: str | None) -> Upload:

@@ -4,9 +4,10 @@ import marshal
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from typing import IO
 
-from app.core.errors import Fix
+from app.core.errors import FeedlineError, Fix
 from app.core.settings import MIB
 from app.datasets.merging import NewPair
 from app.datasets.names import fold
@@ -39,12 +40,13 @@ class RowChunk:
         ids = {
             names: tuple(sorted(tag_ids[fold(name)] for name in names)) for names in self.tag_sets()
         }
-        return [(texts, ids[names]) for _, texts, names, _ in self.pairs]
+        return [(texts, ids[names], metadata) for _, texts, names, metadata in self.pairs]
 
-    def all_rejects(self, no_room: list[int]) -> list[Reject]:
-        """The rejects, and one for the pair at each of these positions: it has too many tags."""
-        error, rejects = TagLimitReached.on_pair(), list(self.rejects)
-        for line, texts, _, _ in map(self.pairs.__getitem__, no_room):
+    def all_rejects(self, refused: Mapping[int, FeedlineError]) -> list[Reject]:
+        """The rejects, and one for the pair at each of these positions: it had no room."""
+        rejects = list(self.rejects)
+        for position, error in refused.items():
+            line, texts, *_ = self.pairs[position]
             cells = [text.decode() for text in texts[1:] if text]
             rejects.append(Reject.of(line, error, excerpt(cells)))
         return sorted(rejects, key=lambda reject: reject.line)
@@ -57,21 +59,23 @@ class Spool:
         self._file = file
         self.rows = 0
         self.rejected = 0
+        self.has_metadata = False
         self.rejected_earlier = 0  # among the rows that an earlier attempt wrote
         self.tags: dict[str, str] = {}  # the first spelling of each, by folded name
 
-    def fill(self, rows: Iterator[Row], written: int, report: Callable[[], None]) -> None:
-        """Take in every row. The first `written` are only counted."""
+    def fill(self, rows: Iterator[Row], written: int, see: Callable[[RowChunk], None]) -> None:
+        """Take in every row. The first `written` are shown to `see`, and not kept."""
         while (chunk := _next_chunk(rows, self.rows, written)).rows:
             self.rows = chunk.end
             self.rejected += len(chunk.rejects)
+            self.has_metadata |= any(map(itemgetter(3), chunk.pairs))
             self._note_tags(chunk)
             if chunk.end > written:
                 packed = marshal.dumps((chunk.end, chunk.pairs, list(map(tuple, chunk.rejects))))
                 self._file.writelines([len(packed).to_bytes(8), packed])
             else:
                 self.rejected_earlier = self.rejected
-            report()
+            see(chunk)
 
     def chunks(self) -> Iterator[RowChunk]:
         self._file.seek(0)

@@ -102,6 +102,7 @@ class Job(Base):
     created_at: Mapped[datetime] = mapped_column(default=Now())
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    taken_back_at: Mapped[datetime | None]  # when another job began to undo this one's work
 
 
 def has_status(status: Status, job: type[Job] = Job) -> ColumnElement[bool]:

@@ -34,6 +34,7 @@ class JobOut(Output):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    taken_back_at: datetime | None = Field(description="Set once its work is taken back.")
 
     @classmethod
     def of(cls, job: Job, waiting_for: WaitingFor | None) -> Self:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.core.errors import FeedlineError
 from app.core.settings import Limits
 from app.datasets import tags
-from app.datasets.merging import NewPair, merge
+from app.datasets.merging import StoredPair, merge
 from app.datasets.models import Dataset, Origin, TagIds
 from app.datasets.service import lock_open_dataset
 from app.datasets.tags import TagLimitReached
@@ -82,13 +82,22 @@ class _Round:
     limits: Limits
 
     def run(self, requests: Mapping[int, PromotionRequest]) -> dict[int, PromotionResult]:
-        outcomes, candidates = self._resolve(requests)
-        events = (candidate.event for candidate in candidates.values())
-        again = [event.event_id for event in events if event.promoted_revision]
-        before = links.load_links(self.session, self.dataset_id, again)
-        outcomes |= self._refusals(candidates, before)
-        if fit := {place: one for place, one in candidates.items() if place not in outcomes}:
-            outcomes |= zip(fit, self._write(list(fit.values()), before), strict=True)
+        outcomes, pending = self._resolve(requests)
+        if not pending:
+            return outcomes
+        events = [one.event for one in pending.values()]
+        before = links.load_earlier(self.session, self.dataset_id, events)
+        digests = [texts[0] for one in pending.values() for texts in one.verdict.pairs]
+        stored = find_pairs(self.session, self.dataset_id, digests)
+        stored |= {link.digest: link.pair for e in before.values() for link in e.links.values()}
+        marks: TagIds = (self.tag,) if isinstance(self.tag, int) else ()
+        given = {
+            place: links.pairs_to_give(verdict, before[event.event_id], marks, stored)
+            for place, (event, _, verdict) in pending.items()
+        }
+        outcomes |= _empty_reviews(pending, before) | self._without_room(given, stored)
+        if fit := {place: one for place, one in pending.items() if place not in outcomes}:
+            outcomes |= self._write(fit, given, before)
         return outcomes
 
     def _resolve(
@@ -98,7 +107,7 @@ class _Round:
         events = load_events(self.session, self.dataset_id, ids)
         history = load_records(self.session, self.dataset_id, ids)
         outcomes: dict[int, PromotionResult] = {}
-        candidates: dict[int, PendingPromotion] = {}
+        pending: dict[int, PendingPromotion] = {}
         for (place, request), name in zip(requests.items(), ids, strict=True):
             try:
                 found = resolve(request, events.get(name), history.get(name, ()), self.limits)
@@ -108,51 +117,53 @@ class _Round:
             if isinstance(found, PastPromotion):
                 outcomes[place] = Promoted(found.example_ids, found.retracted_ids, replayed=True)
             else:
-                candidates[place] = found
-        return outcomes, candidates
+                pending[place] = found
+        return outcomes, pending
 
-    def _refusals(
-        self, candidates: Mapping[int, PendingPromotion], before: links.Links
+    def _without_room(
+        self, given: Mapping[int, list[links.Given]], stored: Mapping[bytes, StoredPair]
     ) -> dict[int, FeedlineError]:
-        refusals: dict[int, FeedlineError] = {}
-        for place, (event, _, verdict) in candidates.items():
-            earlier = before.get(event.event_id, {}).values()
-            if not (verdict.pairs or any(link.only_promoted for link in earlier)):
-                refusals[place] = ReviewRequired(
-                    f"The review of {event.event_id!r} gives no pair to add or retract. "
-                    "Judge a result relevant, or add a missing positive."
-                )
-        places = [place for place, one in candidates.items() for _ in one.verdict.pairs]
+        places = [place for place, pairs in given.items() for _ in pairs]
         if isinstance(self.tag, TagLimitReached):
-            return refusals | dict.fromkeys(places, self.tag)
-        rows = self._rows(candidates.values())
-        stored = find_pairs(self.session, self.dataset_id, [texts[0] for texts, _ in rows])
-        no_room = merge(rows, {digest: pair.tag_ids for digest, pair in stored.items()}).no_room
-        return refusals | {places[position]: TagLimitReached.on_pair() for position in no_room}
+            return dict.fromkeys(places, self.tag)
+        rows = [one.row for pairs in given.values() for one in pairs]
+        refused = merge(rows, stored, Origin.SEARCH_FEEDBACK).refused
+        return {places[position]: error for position, error in refused.items()}
 
-    def _rows(self, candidates: Iterable[PendingPromotion]) -> list[NewPair]:
-        marks: TagIds = (self.tag,) if isinstance(self.tag, int) else ()
-        return [(texts, marks) for one in candidates for texts in one.verdict.pairs]
-
-    def _write(self, candidates: Sequence[PendingPromotion], before: links.Links) -> list[Promoted]:
+    def _write(
+        self,
+        fit: Mapping[int, PendingPromotion],
+        given: Mapping[int, list[links.Given]],
+        before: Mapping[str, links.Earlier],
+    ) -> dict[int, Promoted]:
         session, dataset_id = self.session, self.dataset_id
-        written = write_pairs(session, dataset_id, self._rows(candidates), Origin.SEARCH_FEEDBACK)
-        given = {
-            event.event_id: tuple(written.id_of(texts[0]) for texts in verdict.pairs)
-            for event, _, verdict in candidates
-        }
-        links.link(session, dataset_id, before, given, written.created.values())
-        retracted = links.retract(session, dataset_id, before, given)
-        for event, revision, _ in candidates:
+        rows = [one.row for place in fit for one in given[place]]
+        written = write_pairs(session, dataset_id, rows, Origin.SEARCH_FEEDBACK)
+        for event, revision, _ in fit.values():
             event.promoted_revision = revision
-        save_events(session, dataset_id, [candidate.event for candidate in candidates])
-        records = [
-            PastPromotion(
-                name, event.id, revision, verdict.digest, ids, tuple(retracted.get(name, ()))
-            )
-            for (event, revision, verdict), (name, ids) in zip(
-                candidates, given.items(), strict=True
-            )
-        ]
-        save_records(session, dataset_id, records)
-        return [Promoted(one.example_ids, one.retracted_ids, replayed=False) for one in records]
+        save_events(session, dataset_id, [one.event for one in fit.values()])  # new ones get ids
+        by_id = {place: {written.id_of(one.digest): one for one in given[place]} for place in fit}
+        now = [(one.event, by_id[place]) for place, one in fit.items()]
+        retracted = links.relink(session, dataset_id, now, before)
+        records = {}
+        for place, (event, revision, verdict) in fit.items():
+            ids = tuple(by_id[place]), tuple(retracted.get(event.event_id, ()))
+            records[place] = PastPromotion(event.event_id, event.id, revision, verdict.digest, *ids)
+        save_records(session, dataset_id, records.values())
+        return {
+            place: Promoted(one.example_ids, one.retracted_ids, replayed=False)
+            for place, one in records.items()
+        }
+
+
+def _empty_reviews(
+    pending: Mapping[int, PendingPromotion], before: Mapping[str, links.Earlier]
+) -> dict[int, FeedlineError]:
+    return {
+        place: ReviewRequired(
+            f"The review of {event.event_id!r} gives no pair to add or retract. "
+            "Judge a result relevant, or add a missing positive."
+        )
+        for place, (event, _, verdict) in pending.items()
+        if not (verdict.pairs or before[event.event_id].links)
+    }

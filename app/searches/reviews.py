@@ -1,7 +1,8 @@
 """A search's review, and the pairs that it gives."""
 
 from hashlib import sha256
-from typing import NamedTuple
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -30,6 +31,7 @@ class ReviewConflict(Conflict):
 class Verdict(NamedTuple):
     review: str  # JSON, the same for reviews that say the same
     pairs: list[Texts]
+    metadata: list[dict[str, Any]]  # of each pair's positive result
 
     @property
     def digest(self) -> bytes:
@@ -50,13 +52,17 @@ def judge(search: Search, review: Review, limits: Limits) -> Verdict:
         for one in review.judgments
         if one.relevant
     ]
-    positives = dict.fromkeys(relevant + missing)
+    described = {result.rank: result.metadata or {} for result in search.results}
+    metadata = [described[one.rank] for one in review.judgments if one.relevant]
+    positives: dict[str, dict[str, Any]] = {}
+    for positive, its_metadata in zip_longest(relevant + missing, metadata):
+        positives.setdefault(positive, its_metadata or {})
     others = (clean(found[j.rank], "result", most) for j in review.judgments if not j.relevant)
     # A passage that came back twice may have been judged both ways. It is no negative of itself.
     negative = next((t for t in map(bytes.decode, others) if t and t not in positives), None)
     plain = Review(judgments=review.judgments, missing_positives=list(dict.fromkeys(missing)))
     pairs = [prepare(search.query, positive, negative, most) for positive in positives]
-    return Verdict(plain.model_dump_json(), pairs)
+    return Verdict(plain.model_dump_json(), pairs, list(positives.values()))
 
 
 def revise(event: Event, verdict: Verdict, reviewer: str | None) -> None:

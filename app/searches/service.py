@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from app.core.errors import Conflict, FeedlineError
 from app.core.settings import Limits
-from app.datasets.models import Dataset, EventPair
+from app.datasets.models import Dataset
 from app.datasets.service import lock_open_dataset, require_open
 from app.datasets.texts import EmptyText, clean
 from app.http.pagination import Page, fetch_page
@@ -22,6 +22,7 @@ from app.jobs.batches import BatchParams
 from app.jobs.kinds import JobPlan, Keep, Kind
 from app.jobs.models import Queue
 from app.searches.events import Event, get_event, load_events, save_events
+from app.searches.links import note_event_deleted
 from app.searches.models import RetrievalEvent
 from app.searches.schemas import EventIn, EventOut, EventQuery, PromotionItem, Search
 
@@ -128,8 +129,8 @@ def list_events(session: Session, dataset_id: int, query: EventQuery) -> Page[Ev
 def delete_event(session: Session, dataset_id: int, event_id: str) -> None:
     lock_open_dataset(session, dataset_id)
     get_event(session, dataset_id, event_id)
-    for table in (RetrievalEvent, EventPair):
-        session.execute(delete(table).filter_by(dataset_id=dataset_id, event_id=event_id))
+    session.execute(delete(RetrievalEvent).filter_by(dataset_id=dataset_id, event_id=event_id))
+    note_event_deleted(session, dataset_id, event_id)
 
 
 def plan_promotion(session: Session, dataset: Dataset, event_id: str) -> JobPlan:

@@ -15,6 +15,7 @@ def test_a_saved_pair_is_normalised_and_stored_once(api):
         "origin": "manual",
         "origin_label": "Manual",
         "tag_ids": [],
+        "metadata": {},
         "import_id": None,
     }
     assert ok(save(api, "ação\nb"), 200) == pair == ok(api.get(pair_path(api, pair)))

@@ -1,5 +1,6 @@
 """Random histories of one dataset, through HTTP, compared with `Model` after every step."""
 
+import os
 from collections import Counter
 from copy import deepcopy
 
@@ -13,8 +14,10 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
+from sqlalchemy import select
 
-from tests.datasets.model import FEEDBACK, Event, Model, Refused
+from app.jobs.models import Job
+from tests.datasets.model import FEEDBACK, Event, Import, Model, Refused
 from tests.support import curating
 from tests.support.api import ok, refused
 from tests.support.curating import WAIT, lines, pair_path
@@ -22,12 +25,20 @@ from tests.versions.frozen import freeze
 
 FIELDS = ("anchor", "positive", "negative")
 EVENTS = "ef"
+HISTORIES = int(os.environ.get("HISTORIES", 10))  # raise it for a longer search
 CROWD = frozenset(f"tag {number}" for number in range(2, 33))  # leaves room for one more
 
 # So few that pairs from files, people and searches keep meeting.
 texts = st.sampled_from([("q", "a", None), ("q", "b", None), ("q", "a", "b"), ("q", "b", "a")])
 FEW = [frozenset(names) for names in (["tag 0"], ["tag 1"], ["tag 0", "tag 1"])]
 tags = st.sampled_from([frozenset(), *FEW, CROWD, CROWD | FEW[0], CROWD | FEW[2]])
+metadata = st.sampled_from(
+    [(), (), (("doc", 1),), (("doc", "a"), ("lang", "en")), (("lang", "de"),)]
+)
+# Plain ones first, so that a source's next file often has some of its rows unchanged.
+rows = st.tuples(texts, st.just(frozenset()), st.just(())) | st.tuples(texts, tags, metadata)
+files = st.lists(rows.map(lambda row: (*row[:2], ())), min_size=1, max_size=4)
+sources = st.sampled_from([None, None, "help", "help", "blog"])
 events = st.sampled_from(EVENTS)
 marks = st.sampled_from(["+.", "+-", "-+", "++", "--"])
 places = st.integers(0, 3)
@@ -36,15 +47,16 @@ with_pairs = precondition(lambda self: self.shown)
 
 
 class Curating(RuleBasedStateMachine):
-    def __init__(self, api):
+    def __init__(self, stack):
         super().__init__()
-        self.api, self.archived = api, False
+        api = stack.client()
+        self.api, self.db, self.archived = api, stack.db, False
         self.model = Model("q", "ab", {name: Event() for name in EVENTS})
-        self.shown, self.imports, self.promotions, self.versions = [], [], [], {}
+        self.shown, self.promotions, self.versions = [], [], {}
         curating.new_tags(api, 33)
         self.tag_ids = {name: tag["id"] for name, tag in api.tags().items()}
         for name in EVENTS:
-            ok(curating.record(api, curating.search(name, "ab")))
+            ok(curating.record(api, search(name)))
 
     def ids(self, names):
         return sorted(self.tag_ids[name] for name in names)
@@ -73,34 +85,81 @@ class Curating(RuleBasedStateMachine):
     def job(self, path, **request):
         return self.api.post(f"{self.api.dataset}/{path}", headers=WAIT, **request)
 
-    @initialize(rows=st.lists(st.tuples(texts, tags), min_size=1, max_size=2))
-    def begin(self, rows):
-        self.import_rows(rows)
+    def send(self, rows, source, **options):
+        file = lines(
+            dict(zip(FIELDS, texts, strict=True), tags=sorted(names), about=dict(entries))
+            for texts, names, entries in rows
+        )
+        options |= {"tags_column": "tags"}
+        options |= {"source": source, "allow_removals": True} if source else {}
+        return self.job("imports", content=file, params=options)
 
-    @rule(rows=st.lists(st.tuples(texts, tags), min_size=1, max_size=4))
-    def import_rows(self, rows):
-        file = lines(dict(zip(FIELDS, t, strict=True), tags=sorted(names)) for t, names in rows)
-        answer = self.job("imports", content=file, params={"tags_column": "tags"})
+    def an_import(self, place):
+        return list(self.model.imports)[-1 - place % len(self.model.imports)]
+
+    @initialize(rows=files, source=sources)
+    def begin(self, rows, source):
+        self.import_rows(rows, source, rehearse=False)
+
+    @rule(rows=files, source=sources, rehearse=rarely)
+    def import_rows(self, rows, source, rehearse):
+        rehearse &= not self.archived
+        rehearsed = rehearse and counts(self.send(rows, source, dry_run=True))
+        answer = self.send(rows, source)
         import_id = answer.json().get("id")
-        self.expect(answer, lambda model: model.import_rows(rows, import_id), counts)
-        self.imports += [import_id] if import_id else []
+        self.expect(answer, lambda model: model.import_rows(import_id, rows, source), counts)
+        assert not rehearse or rehearsed == counts(answer)
 
-    @rule(texts=texts, tags=tags, origin=st.sampled_from(["manual", "playground"]))
-    def save(self, texts, tags, origin):
-        fields = dict(zip(FIELDS, texts, strict=True))
+    @precondition(lambda self: self.model.sources)
+    @rule(place=places, dropped=st.integers(0, 2), more=files)
+    def sync_a_revised_file(self, place, dropped, more):
+        syncs = [job for job in self.model.imports.values() if job.source]
+        last = syncs[-1 - place % len(syncs)]
+        self.import_rows(last.rows[dropped:] + more or last.rows, last.source, rehearse=True)
+
+    @precondition(lambda self: not self.archived)
+    @rule(rows=files, source=sources)
+    def cancel_an_import(self, rows, source):
+        """No cancel could be sure to come in time, so a dry run's job is made into one."""
+        import_id = ok(self.send(rows, source, dry_run=True))["id"]
+        with self.db.write() as session:
+            job = session.scalar(select(Job).filter_by(id=import_id))
+            job.params = job.params | {"options": job.params["options"] | {"dry_run": False}}
+            job.status = "cancelled"
+        self.model.imports[import_id] = Import(rows, source)
+
+    @precondition(lambda self: not self.archived)
+    @rule(place=places)
+    def retry_an_import(self, place):
+        import_id = self.an_import(place)
+        answer = self.api.post(f"/api/v1/jobs/{import_id}/retry", headers=WAIT)
+        self.expect(answer, lambda model: model.retry(import_id), counts)
+
+    @rule(row=rows, origin=st.sampled_from(["manual", "playground"]))
+    def save(self, row, origin):
+        texts, tags, entries = row
+        fields = dict(zip(FIELDS, texts, strict=True), metadata=dict(entries))
         answer = curating.save(self.api, **fields, tag_ids=self.ids(tags), origin=origin)
-        tags |= {FEEDBACK} if origin == "playground" else set()
-        self.expect(answer, lambda m: m.add(texts, tags, origin), lambda a: a.status_code == 201)
+        row = texts, tags | ({FEEDBACK} if origin == "playground" else set()), entries
+        self.expect(answer, lambda m: m.save(row, origin), lambda a: a.status_code == 201)
 
     @with_pairs
-    @rule(place=places, texts=texts, tags=st.none() | tags, stale=rarely)
-    def edit(self, place, texts, tags, stale):
+    @rule(
+        place=places,
+        texts=st.none() | texts,
+        tags=st.none() | tags,
+        entries=st.none() | metadata,
+        stale=rarely,
+    )
+    def edit(self, place, texts, tags, entries, stale):
         place %= len(self.shown)
-        tags = self.model.pairs[place].tags if tags is None else tags
+        now = self.model.pairs[place]
+        texts, tags = texts or now.texts, now.tags if tags is None else tags
+        about = now.metadata if entries is None else dict(entries)
         pair = self.shown[place] | {"revision": self.shown[place]["revision"] + stale}
-        fields = dict(zip(FIELDS, texts, strict=True))
+        fields = dict(zip(FIELDS, texts, strict=True), metadata=about)
         answer = curating.change(self.api, pair, **fields, tag_ids=self.ids(tags))
-        self.expect(answer, lambda model: model.edit(place, texts, tags, stale))
+        self.expect(answer, lambda model: model.edit(place, texts, tags, about, stale))
 
     @with_pairs
     @rule(place=places)
@@ -136,7 +195,7 @@ class Curating(RuleBasedStateMachine):
 
     @rule(place=places)
     def take_an_import_back(self, place):
-        import_id = self.imports[-1 - place % len(self.imports)]
+        import_id = self.an_import(place)
         body = {"filter": {"import_id": import_id}, "action": "delete"}
         self.expect(self.job("examples/bulk", json=body), lambda m: m.take_back(import_id), counts)
 
@@ -162,7 +221,9 @@ class Curating(RuleBasedStateMachine):
         items, outcomes = [], []
         for marks, stale in reviews:
             carried = name, marks, self.model.events[name].revision + stale
-            items.append(curating.item(name, marks, "ab", expected_revision=carried[2]))
+            items.append(
+                search(name) | {"review": curating.review_of(marks, expected_revision=carried[2])}
+            )
             replayed, code, self.model = self.attempt(lambda m, c=carried: m.promote_carried(*c))
             outcomes.append("rejected" if code else "replayed" if replayed else "applied")
             self.promotions += [] if code else items[-1:]
@@ -192,10 +253,23 @@ class Curating(RuleBasedStateMachine):
         uses = Counter({name: tag["count"] for name, tag in tags.items()})
         assert uses == Counter(name for pair in pairs for name in pair.tags)
         page = ok(api.get(f"{api.dataset}/examples", params={"limit": 100}))
-        self.shown, fields = page["data"], (*FIELDS, "origin", "import_id", "revision", "tag_ids")
+        self.shown, fields = (
+            page["data"],
+            (*FIELDS, "origin", "import_id", "revision", "tag_ids", "metadata"),
+        )
         assert [tuple(map(pair.get, fields)) for pair in self.shown] == [
-            (*p.texts, p.origin, p.import_id, p.revision, self.ids(p.tags)) for p in pairs
+            (*p.texts, p.origin, p.import_id, p.revision, self.ids(p.tags), p.metadata)
+            for p in pairs
         ]
+        for shown, pair in zip(self.shown, pairs, strict=True):
+            listed = api.everything(f"{pair_path(api, shown)}/suppliers")
+            named = {(s["kind"], s["source"] or s["import_id"] or s["event_id"]) for s in listed}
+            assert named == pair.suppliers
+        listed = api.everything(f"{api.dataset}/sources")
+        assert {s["name"]: (s["count"], s["last_import_id"]) for s in listed} == {
+            name: (len(self.model.supplied_by(("source", name))), source.last_import_id)
+            for name, source in self.model.sources.items()
+        }
         dataset = ok(api.get(api.dataset))
         assert dataset["ready_count"] == page["total_count"] == len(pairs)
         origins = {entry["origin"]: entry["count"] for entry in dataset["origins"]}
@@ -204,16 +278,32 @@ class Curating(RuleBasedStateMachine):
     @rule()
     def events_filters_and_versions_are_the_models(self):
         api, both = self.api, list(zip(self.shown, self.model.pairs, strict=True))
+
+        def supplied_by(*supplier):
+            return [shown for shown, pair in both if supplier in pair.suppliers]
+
         for event in api.everything(f"{api.dataset}/retrieval-events"):
             name, expected = event["event_id"], self.model.events[event["event_id"]]
             assert (event["state"], event["review_revision"]) == (expected.state, expected.revision)
-            assert api.pairs(event_id=name) == [shown for shown, p in both if name in p.given_by]
+            assert api.pairs(event_id=name) == supplied_by("promotion", name)
+        for name in self.model.sources:
+            assert api.pairs(source=name) == supplied_by("source", name)
+        english = [shown for shown, pair in both if pair.metadata.get("lang") == "en"]
+        assert api.pairs(**{"metadata.lang": "en"}) == english
+        for job in api.everything(f"{api.dataset}/imports"):
+            expected = self.model.imports.get(job["id"])
+            assert bool(job["taken_back_at"]) == bool(expected and expected.taken_back)
         for name in self.tag_ids.keys() & {"tag 0", "tag 2", FEEDBACK}:
             tagged = api.pairs(tag_id=self.tag_ids[name])
             assert tagged == [shown for shown, pair in both if name in pair.tags]
         for version, pairs in self.versions.items():
             rows = api.everything(f"{version}/examples")
             assert [(*map(r.get, FIELDS), r["origin"], set(r["tags"])) for r in rows] == pairs
+
+
+def search(name):
+    event = curating.search(name, "ab")
+    return event | {"results": [r | {"metadata": {"doc": r["text"]}} for r in event["results"]]}
 
 
 def counts(answer):
@@ -224,11 +314,11 @@ def test_any_history_leaves_what_the_model_has(stack):
     machines = []
 
     def machine():
-        machines.append(Curating(stack.client()))
+        machines.append(Curating(stack))
         return machines[-1]
 
     # Shrinking a history through HTTP takes minutes, so a failure shows it whole.
-    how = settings(max_examples=10, stateful_step_count=30, phases=[Phase.generate])
+    how = settings(max_examples=HISTORIES, stateful_step_count=30, phases=[Phase.generate])
     run_state_machine_as_test(machine, settings=how)
     for ended in machines:
         ended.events_filters_and_versions_are_the_models()

@@ -56,7 +56,7 @@ def fill(db, project_id, name):
         dataset = service.create_dataset(session, project_id, name)
         common, rare = tags.ensure_tags(session, project_id, [f"{name} a", f"{name} b"]).values()
         rows = [
-            (prepare(f"a{n}", "p", None, 100), (common,) if n % 500 else (common, rare))
+            (prepare(f"a{n}", "p", None, 100), (common,) if n % 500 else (common, rare), None)
             for n in range(ROWS + FEW)
         ]
         for start in range(0, ROWS, CHUNK):
@@ -71,7 +71,13 @@ def fill(db, project_id, name):
 
 def heavy_work(db, dataset, common, rare, late):
     found = {}
-    filters = [{}, {"tag_id": common}, {"tag_id": rare}, {"event_id": "e7"}]
+    filters = [
+        {},
+        {"tag_id": common},
+        {"tag_id": rare},
+        {"event_id": "e7"},
+        {"ids": [late, late + 1]},
+    ]
     filters += [{"origin": origin} for origin in Origin]
     filters += [{"import_id": 2 * dataset.id}, {"import_id": 2 * dataset.id + 1}]
     for wanted in [*filters, {"tag_id": rare, "origin": "import"}, {"tag_id": rare, "q": "a"}]:
@@ -81,8 +87,8 @@ def heavy_work(db, dataset, common, rare, late):
     for wanted in filters:
         change = BulkChange(filter=wanted, all=True, action="remove_tags", tag_ids=[rare])
         with db.write() as session, reads_little(session, f"bulk {wanted}", found):
-            ids = bulk.next_ids(session, dataset.id, change, late, late + FEW)
-            bulk.apply(session, dataset, change, ids)
+            ids = bulk.matching_ids(session, dataset.id, change, late, late + FEW)
+            bulk.apply(session, dataset, change, list(ids))
     with db.write() as session:
         with reads_little(session, "save", found):
             pair, _ = pairs.save_pair(session, dataset, PairIn(anchor="a", positive="p"), Limits())

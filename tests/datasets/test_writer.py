@@ -20,7 +20,7 @@ def write(stack, dataset):
             names = [name for _, tags in rows for name in tags]
             ids = ensure_tags(session, dataset.project_id, names)
             pairs = [
-                (prepare(anchor, "é", None, 100), tuple(sorted({ids[name] for name in tags})))
+                (prepare(anchor, "é", None, 100), tuple(sorted({ids[name] for name in tags})), None)
                 for anchor, tags in rows
             ]
             origin = Origin.IMPORT if import_id else Origin.MANUAL
@@ -57,7 +57,7 @@ def test_an_import_counts_a_pair_that_it_tags_twice_once(write):
 def test_a_row_that_would_give_its_pair_too_many_tags_changes_nothing(api, write):
     full = [f"tag {number}" for number in range(32)]
     written = write([("a", full), ("a", ["more"]), ("b", [*full, "more"]), ("a", full[:1])])
-    assert written.no_room == [1, 2]
+    assert list(written.refused) == [1, 2]
     assert [len(pair["tag_ids"]) for pair in api.pairs()] == [32]
 
 
