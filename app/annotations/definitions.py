@@ -70,7 +70,7 @@ def page(
     session: Session, owner_id: int, query: PageQuery
 ) -> tuple[Sequence[Definition], str | None]:
     every = select(Definition).filter_by(owner_id=owner_id)
-    return fetch_page(session, every, Definition.id, query)
+    return fetch_page(session, every, Definition.id, query, sized_by=[Definition.options])
 
 
 def get(session: Session, owner_id: int, key: str, *, lock: bool = False) -> Definition:

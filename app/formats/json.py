@@ -49,13 +49,17 @@ class TooManyValues(TooLarge):
 def require_parsable(document: bytes, limits: Limits, place: str) -> None:
     """Parsed, each value takes up to 200 bytes, however short it is in the document."""
     most = limits.max_json_values
-    if len(document) > most and sum(map(_structure(document).count, b",[{")) > most:
+    if has_more_values(document, most):
         raise TooManyValues(
             f"{place} holds more than the limit of {most:,} JSON values. Send it in parts, send "
             "a large payload as one text, or raise FEEDLINE_MAX_JSON_VALUES."
         )
     if nests_deeper(document, limits.max_json_depth):
         raise TooDeep.at(place, limits.max_json_depth)
+
+
+def has_more_values(document: bytes, limit: int) -> bool:
+    return len(document) > limit and sum(map(_structure(document).count, b",[{")) > limit
 
 
 def nests_deeper(document: bytes, limit: int) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, get_args
 
 import orjson
 
-from app.formats.json import nests_deeper
+from app.formats.json import has_more_values, nests_deeper
 from app.traces.schemas import SpanKind
 from app.traces.values import MAX_CHARS
 
@@ -104,7 +104,6 @@ _MESSAGE_EVENTS = {
 _ITEM_FIELD = re.compile(
     r"([0-9]{1,9})\.(?:message\.|document\.|tool_call\.|message_content\.)?(.+)", re.DOTALL
 )
-_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 class Origin(NamedTuple):
@@ -187,19 +186,12 @@ def parsed(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     document = value.encode()
-    if has_too_many_values(document) or nests_deeper(document, MAX_DEPTH):
+    if has_more_values(document, MAX_VALUES) or nests_deeper(document, MAX_DEPTH):
         return value
     try:
         return orjson.loads(document)
     except orjson.JSONDecodeError:
         return value
-
-
-def has_too_many_values(document: bytes) -> bool:
-    if len(document) <= MAX_VALUES:
-        return False
-    structure = _JSON_STRING.sub(b"", document)
-    return sum(map(structure.count, (b",", b"[", b"{"))) > MAX_VALUES
 
 
 def storable(text: str) -> str:

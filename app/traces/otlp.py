@@ -6,8 +6,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple, TypeVar
 
 import orjson
@@ -20,9 +18,11 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
+from app.formats.json import has_more_values
 from app.http.bodies import require_shallow
+from app.http.capacity import make_room, out_of_turn, request_spool
 from app.traces import outline
-from app.traces.conventions import MAX_VALUES, Attributes, has_too_many_values
+from app.traces.conventions import MAX_VALUES, Attributes
 from app.traces.outline import NOT_PROTOBUF, Document, not_json
 
 M = TypeVar("M", Span, Resource)
@@ -30,7 +30,7 @@ M = TypeVar("M", Span, Resource)
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
 
-_HELD_BYTES = 2 * MIB  # a longer export waits in a file
+_HELD_BYTES = 2 * MIB  # a longer export is read from its file, a step at a time
 
 
 class Group(NamedTuple):
@@ -47,12 +47,11 @@ def most_bytes(limits: Limits) -> int:
 
 
 @contextmanager
-def unpacked(
-    body: Iterator[bytes], is_deflate: bool, limits: Limits, folder: Path
-) -> Iterator[Document]:
-    first = next(body, b"")
-    pieces: Iterator[bytes] = chain([first], body)
-    with SpooledTemporaryFile(_HELD_BYTES, dir=str(folder)) as file:
+def unpacked(body: Iterator[bytes], is_deflate: bool, limits: Limits) -> Iterator[Document]:
+    file = request_spool()
+    with out_of_turn():
+        first = next(body, b"")
+        pieces: Iterator[bytes] = chain([first], body)
         for piece in _inflated(pieces) if is_deflate or first[:2] == b"\x1f\x8b" else pieces:
             if file.tell() + len(piece) > most_bytes(limits):
                 raise TooLarge(
@@ -61,13 +60,14 @@ def unpacked(
                     "an export may be four times that."
                 )
             file.write(piece)
-        size = file.tell()
-        file.seek(0)
-        if size <= _HELD_BYTES:
-            yield file.read()
-        else:
-            with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as mapped:
-                yield mapped
+    size = file.tell()
+    file.seek(0)
+    make_room(min(size, _HELD_BYTES))
+    if size <= _HELD_BYTES:
+        yield file.read()
+    else:
+        with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as mapped:
+            yield mapped
 
 
 class Export:
@@ -109,9 +109,12 @@ class Export:
     def _parse(self, kind: type[M], start: int, end: int) -> M | None:
         if end - start > self._limits.max_json_bytes:
             return None
+        if end - start > _HELD_BYTES:
+            make_room(end - start)
         piece = self._document[start:end]
         if self.media_type == JSON:
-            return None if has_too_many_values(piece) else _from_json(kind, piece, self._limits)
+            too_many = has_more_values(piece, MAX_VALUES)
+            return None if too_many else _from_json(kind, piece, self._limits)
         if len(piece) > 2 * MAX_VALUES and outline.has_too_many_fields(piece, kind.DESCRIPTOR):
             return None
         try:

@@ -30,6 +30,7 @@ def long_run(database, options):
     print(f"  jobs that gave up and were retried: {len(ledger.retried)}")
     _slowest("resumption after a worker's death", run.resumptions)
     _slowest("submission with Redis away", run.submissions)
+    _slowest("feedback beside a rude neighbour, until it could be read", run.feedback_delays)
     for name, found in vars(verdict).items():
         print(f"  {name.replace('_', ' ')}: {len(found)}", *found[:5], sep="\n    ", flush=True)
     if kept := not any(vars(verdict).values()):

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
+from app.accounts.service import find_caller
 from tests.faults.patience import PATIENCE_SECONDS
 from tests.support.api import ok
 from tests.support.feedback import BATCHES, as_lines, define, item
@@ -35,6 +36,8 @@ class Clients:
         self.api = cluster.stack.client()
         self.imported, self.promoted = self.api.dataset, self.api.new_dataset("Promoted")
         self.spare = self.api.new_dataset("Spare")  # in which nothing may ever be stored
+        with cluster.stack.db.read() as session:
+            self.owner_id = find_caller(session, self.api.key).owner_id
         define(self.api, "note")
         self.import_wanted, self._stopped = threading.Event(), threading.Event()
         self._turns, self._fractions = itertools.count(), {}

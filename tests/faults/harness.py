@@ -5,12 +5,14 @@ The seed fixes the faults, their order and the data. Where each one lands is up 
 
 import random
 import time
+from functools import partial
 from typing import NamedTuple
 
 import psutil
 from sqlalchemy import select
 
 from app.jobs.models import Job, Status
+from tests.faults import neighbours as neighbours  # it adds its faults to the lists
 from tests.faults.clients import Clients
 from tests.faults.faults import EVERYWHERE, WITH_SERVERS
 from tests.faults.patience import patiently
@@ -35,6 +37,7 @@ class Run:
         self.chance, self._longest_outage = random.Random(seed), longest_outage
         self.late_writes = []  # by attempts that had lost their jobs
         self.resumptions = []  # seconds from a worker's death to the job's next attempt
+        self.feedback_delays = []  # seconds until each could be read, beside a rude neighbour
         self.submissions = []  # seconds that each took while Redis was away
 
     def suffer(self, faults):
@@ -79,9 +82,22 @@ class Run:
             self.submissions.append(time.monotonic() - start)
             time.sleep(0.2)
 
+    def time_feedback(self):
+        start, span = time.monotonic(), f"timed{len(self.feedback_delays)}"
+        self.clients.annotate(span, "read me")
+        listed = partial(
+            self.clients.send,
+            "GET",
+            "/api/v1/annotations",
+            params={"span_id": span, "trace_id": "t"},
+        )
+        patiently(lambda: listed()["data"])
+        self.feedback_delays.append(time.monotonic() - start)
+
     def _let_jobs_end(self):
         """Until none is left, or one stays unfinished for as long as a client would wait."""
-        open_jobs = select(Job.id).where(Job.status != Status.SUCCEEDED).order_by(Job.id)
+        open_jobs = select(Job.id).filter_by(owner_id=self.clients.owner_id).order_by(Job.id)
+        open_jobs = open_jobs.where(Job.status != Status.SUCCEEDED)
         with self.cluster.stack.db.read() as session:
             ids = session.scalars(open_jobs).all()
         for job_id in ids:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import func, select
 
 from app.annotations.models import Annotation
-from app.datasets.models import Pair, Tag, TaggedPair
+from app.datasets.models import Dataset, Pair, Project, Tag, TaggedPair
 from app.jobs.models import UNFINISHED, Job, StoredReject
 from tests.support.api import ok
 
@@ -25,14 +25,14 @@ class Verdict:
 def judge(clients, late_writes):
     verdict = Verdict(applied_twice=list(late_writes))
     with clients.cluster.stack.db.snapshot() as session:
-        _jobs(verdict, session, clients.ledger)
+        _jobs(verdict, session, clients.ledger, clients.owner_id)
         _pairs(verdict, session, clients)
         _annotations(verdict, session, clients)
     return verdict
 
 
-def _jobs(verdict, session, ledger):
-    jobs = {job.id: job for job in session.scalars(select(Job))}
+def _jobs(verdict, session, ledger, owner_id):
+    jobs = {job.id: job for job in session.scalars(select(Job).filter_by(owner_id=owner_id))}
     by_job = select(StoredReject.job_id, func.count()).group_by(StoredReject.job_id)
     rejects = dict(session.execute(by_job).all())
     verdict.lost += [f"job {job_id}" for job_id in ledger.counts.keys() - jobs.keys()]
@@ -53,6 +53,11 @@ def _pairs(verdict, session, clients):
     names = dict(session.execute(select(Tag.id, Tag.name)).all())
     missing, recount = dict(clients.ledger.pairs), Counter()
     pairs = select(Pair.dataset_id, Pair.anchor, Pair.tag_ids, Pair.revision)
+    pairs = (
+        pairs.join_from(Pair, Dataset, Pair.dataset_id == Dataset.id)
+        .join(Project, Dataset.project_id == Project.id)
+        .where(Project.owner_id == clients.owner_id)
+    )
     for dataset_id, anchor, tag_ids, revision in session.connection().execute(pairs):
         tags, expected = [names[tag_id] for tag_id in tag_ids], missing.pop(anchor, None)
         recount.update((dataset_id, counted) for counted in ["ready_count", *tags])
@@ -77,7 +82,11 @@ def _pairs(verdict, session, clients):
 
 def _annotations(verdict, session, clients):
     missing = dict(clients.ledger.annotations)
-    stored = session.connection().execute(select(Annotation.span_id, Annotation.value)).all()
+    stored = (
+        session.connection()
+        .execute(select(Annotation.span_id, Annotation.value).filter_by(owner_id=clients.owner_id))
+        .all()
+    )
     for span, value in stored:
         if span not in missing:
             verdict.applied_twice.append(f"annotation {span}")
