@@ -30,7 +30,8 @@ def pinned(wheel, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def lowest(wheel, tmp_path_factory):
-    return install(tmp_path_factory.mktemp("lowest"), wheel, *floors(project()["dependencies"]))
+    wanted = project()["dependencies"] + project()["optional-dependencies"]["parquet"]
+    return install(tmp_path_factory.mktemp("lowest"), wheel, *floors(wanted))
 
 
 def test_the_wheel_installs_one_name_and_every_file(wheel):
@@ -73,6 +74,9 @@ def test_it_works_in_the_folder_of_another_project(versions, new_stack, request)
     feedline("export", "train.jsonl", "--profile", "pairs")
     exported = map(json.loads, (stack.folder / "train.jsonl").read_text().splitlines())
     assert [row["anchor"] for row in exported] == ["refunds?", "refunds??"]
+    if versions == "lowest":  # which alone has the extra
+        feedline("export", "train.parquet", "--profile", "pairs")
+        assert "2 duplicates" in feedline("import", "train.parquet")
 
     # Between them, these use each library that the commands did not.
     api = stack.client()
