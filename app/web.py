@@ -10,7 +10,7 @@ from app.annotations import routes as annotation_routes
 from app.annotations.on_spans import AnnotationsOnSpans
 from app.audits import routes as audit_routes
 from app.console import pages, sign_in
-from app.console.tickets import signed_in_caller
+from app.console.sessions import signed_in_caller
 from app.core.runtime import Runtime
 from app.core.settings import Limits, Settings
 from app.core.storage import Storage
@@ -28,6 +28,7 @@ from app.jobs.wakeups import Waker
 from app.operations import routes as operation_routes
 from app.operations.requests import observe_requests
 from app.playground import routes as playground_routes
+from app.queues import routes as queue_routes
 from app.searches import routes as search_routes
 from app.traces import routes as span_routes
 from app.traces.feedback import Feedback
@@ -44,6 +45,7 @@ ROUTERS = (
     version_routes.router,
     span_routes.router,
     annotation_routes.router,
+    queue_routes.router,
     key_routes.router,
     sign_in.router,
     job_routes.router,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cli.local import advertised_url
 from cli.terminal import AsJson, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ commands = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help
 class Scope(StrEnum):
     WRITE = "write"
     READ = "read"
+    REVIEW = "review"
     FEEDBACK = "feedback"
 
 
@@ -26,12 +28,15 @@ class Scope(StrEnum):
 def create(
     owner: Annotated[str, typer.Argument(help="Whose data it opens. Made if new.")],
     scope: Annotated[Scope, typer.Option(help="What it may do.")] = Scope.WRITE,
+    name: Annotated[str | None, typer.Option(help="Who it annotates and reviews as.")] = None,
 ) -> None:
     """Print a new key. It cannot be shown again."""
     from app.accounts.service import create_key, ensure_owner
 
+    if scope == Scope.REVIEW and name is None:
+        raise typer.BadParameter("A review key needs its reviewer's name.", param_hint="--name")
     with _transaction() as session:
-        key = create_key(session, ensure_owner(session, owner), scope.value)
+        key = create_key(session, ensure_owner(session, owner), scope.value, name)
     say(key)
 
 
@@ -40,10 +45,18 @@ def list_keys(as_json: AsJson = False) -> None:
     """List the keys, by their first characters."""
     from app.accounts import service
 
-    header = ("id", "owner", "scope", "hint", "created_at", "revoked_at")
+    header = ("id", "owner", "name", "scope", "hint", "created_at", "revoked_at")
     with _transaction() as session:
         rows = [
-            (key.id, owner, key.scope, key.hint, _time(key.created_at), _time(key.revoked_at))
+            (
+                key.id,
+                owner,
+                key.name,
+                key.scope,
+                key.hint,
+                _time(key.created_at),
+                _time(key.revoked_at),
+            )
             for key, owner in service.list_keys(session)
         ]
     if as_json:
@@ -60,6 +73,21 @@ def revoke(key: Annotated[str, typer.Argument(help="Its id, or the key itself.")
     with _transaction() as session:
         key_id = revoke_key(session, key)
     say(f"Key {key_id} is revoked.")
+
+
+@commands.command()
+def link(
+    key_id: Annotated[int, typer.Argument(metavar="ID", min=1, max=10**18, help="The key's id.")],
+    url: Annotated[
+        str, typer.Option(envvar="FEEDLINE_URL", help="Where its holder reaches Feedline.")
+    ] = "",
+) -> None:
+    """Print a link that signs one browser in to the console as this key, within three days."""
+    from app.console.sessions import invitation_path
+
+    with _transaction() as session:
+        path = invitation_path(session, key_id)
+    say((url or advertised_url() or "http://127.0.0.1:8000").rstrip("/") + path)
 
 
 def _time(instant: datetime | None) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from cli import annotate, audit, export, imports, jobs, keys, pairs, promote, roles
+from cli import annotations, audit, export, imports, jobs, keys, pairs, promote, queues, roles
 from cli.terminal import CommandFailed, explained, tell
 from feedline import FeedlineError
 
@@ -23,7 +23,8 @@ feedline = typer.Typer(
     pretty_exceptions_enable=False,
 )
 feedline.command("import")(imports.import_files)
-feedline.command()(annotate.annotate)
+feedline.command()(annotations.annotate)
+feedline.command()(annotations.annotations)
 feedline.command()(promote.promote)
 feedline.command()(jobs.jobs)
 feedline.command()(pairs.pairs)
@@ -33,6 +34,7 @@ feedline.command()(roles.serve)
 feedline.command()(roles.api)
 feedline.command()(roles.worker)
 feedline.command()(roles.migrate)
+feedline.add_typer(queues.commands, name="queues")
 feedline.add_typer(keys.commands, name="keys")
 
 

@@ -11,7 +11,7 @@ import structlog
 from sqlalchemy.exc import DBAPIError
 
 from app.accounts.service import find_caller
-from app.console.tickets import sign_in_link
+from app.console.sessions import sign_in_link
 from app.core.logs import configure_logs
 from app.core.settings import Settings
 from app.db.engine import Database, process_name

@@ -8,16 +8,19 @@ from .batches import Batch, queue_batch
 from .connection import Connection
 from .encoding import segment
 from .errors import Json
-from .files import File
+from .files import Destination, File
 from .jobs import Job, queue_job
 from .results import Result
 from .sender import Route, Sender, Stage
+from .versions import Format, format_of
 
 ANNOTATIONS = "/api/v1/annotations"
 BATCHES = "/api/v1/annotation-batches"
 DEFINITIONS = "/api/v1/annotation-definitions"
 
 ValueType = Literal["single_select", "multi_select", "range", "boolean", "text", "correction"]
+Source = Literal["app", "reviewer", "unknown"]
+ExportProfile = Literal["full", "chat", "preference"]
 
 _ANNOTATIONS = Route("annotation", Stage.ANNOTATIONS, lambda: BATCHES)
 
@@ -37,9 +40,21 @@ class AnnotationFields(TypedDict, total=False):
 
 class AnnotationFilter(TypedDict, total=False):
     key: str | None
+    value: str | float | bool | None
+    min: float | None
+    max: float | None
     identity_id: str | None
+    source: Source | None
+    trace_id: str | None
+    span_id: str | None
     pending: bool | None
     since: datetime | str | None
+    until: datetime | str | None
+
+
+class ExportOptions(AnnotationFilter, total=False):
+    profile: ExportProfile | None
+    format: Format | None
 
 
 class Definition(Result):
@@ -61,6 +76,7 @@ class Annotation(Result):
     value: Any
     explanation: str | None
     identity_id: str | None
+    source: Source
     pending: bool
     occurred_at: datetime
 
@@ -85,6 +101,12 @@ class EvaluatorSummary(Result):
 class Summary(Result):
     keys: list[KeySummary]
     evaluators: list[EvaluatorSummary]
+
+
+def download_annotations(
+    connection: Connection, path: str, to: File | Destination, options: ExportOptions
+) -> None:
+    connection.download(path, to, {**options, "format": options.get("format") or format_of(to)})
 
 
 class AnnotationCalls:
@@ -126,11 +148,10 @@ class AnnotationCalls:
         """Remove every reviewer's values for these keys, and corrections of these evaluations."""
         path = f"/v2/traces/{segment(trace_id)}/spans/{segment(span_id)}/annotation"
         body = {"keys": keys, "parent_annotation_ids": evaluation_ids, "all_reviewers": True}
-        lenient = {"Prefer": "handling=lenient"}
-        return queue_job(self.connection, path, body, method="DELETE", headers=lenient)
+        return queue_job(self.connection, path, body, method="DELETE")
 
     def annotate_batch(self, batch: Batch, *, idempotency_key: str | None = None) -> Job:
-        """Set or remove annotations as one job."""
+        """Set or remove annotations as one job. A file may be a table, as exports are."""
         return queue_batch(self.connection, BATCHES, batch, idempotency_key)
 
     def annotations(
@@ -145,6 +166,10 @@ class AnnotationCalls:
     def annotation_summary(self, key: str | None = None, since: date | None = None) -> Summary:
         """Counts by value and day, and how often each evaluator was corrected."""
         return Summary(self.connection.get(f"{ANNOTATIONS}/summary", {"key": key, "since": since}))
+
+    def export_annotations(self, to: File | Destination, **options: Unpack[ExportOptions]) -> None:
+        """Download those that match. The format is by the path's suffix, unless it is given."""
+        download_annotations(self.connection, f"{ANNOTATIONS}/export", to, options)
 
     def export_reference_pairs(self, to: File) -> None:
         """Download `input`, `original` and `corrected` for each correction, as JSON Lines."""

@@ -7,12 +7,14 @@ from .annotations import AnnotationCalls
 from .connection import Connection
 from .datasets import Dataset, DatasetInfo
 from .jobs import JobCalls
+from .keys import KeyCalls
 from .projects import NameOrId, ProjectCalls
+from .queues import QueueCalls
 from .sender import OnError, Sender
 from .spans import SpanCalls
 
 
-class Client(AnnotationCalls, JobCalls, ProjectCalls, SpanCalls):
+class Client(AnnotationCalls, JobCalls, KeyCalls, ProjectCalls, QueueCalls, SpanCalls):
     """A client of one Feedline server. Make one for a process, and share it among threads.
 
     `url` and `api_key` default to `FEEDLINE_URL` and `FEEDLINE_API_KEY`. While the server is busy

@@ -8,6 +8,7 @@ import orjson
 from sqlalchemy import (
     ColumnElement,
     Float,
+    Row,
     Select,
     SQLColumnExpression,
     case,
@@ -23,12 +24,14 @@ from app.annotations import counts
 from app.annotations.models import HAS_VALUE, Annotation, DailyCount, reviewer_hash
 from app.annotations.schemas import AnnotationFilter, AnnotationOut, AnnotationQuery
 from app.db.engine import Database
-from app.http.pagination import CountedPage
+from app.http.pagination import CountedPage, rows_that_fit
 from app.traces import ids
 from app.traces.instants import to_micros
 from app.traces.values import plain_number
 
 Conditions = list[ColumnElement[bool]]
+AnyRow = Row[*tuple[Any, ...]]
+Rows = Sequence[AnyRow]
 
 ROWS_PER_READ = 200
 
@@ -45,19 +48,19 @@ def list_annotations(
         page = page.where(tuple_(*_ORDER) < tuple(map(int, query.cursor.split("-"))))
     total = session.scalar(_count(owner_id, query)) or 0
     rows = session.scalars(page.limit(query.limit + 1)).all() if total else []
-    shown = rows[: query.limit]
-    cursor = f"{shown[-1].occurred_at}-{shown[-1].id}" if len(rows) > query.limit else None
+    shown = rows[: rows_that_fit([len(row.value or "") for row in rows[: query.limit]])]
+    cursor = f"{shown[-1].occurred_at}-{shown[-1].id}" if len(rows) > len(shown) else None
     return CountedPage[AnnotationOut].model_validate(
         {"data": shown, "next_cursor": cursor, "total_count": total}
     )
 
 
-def scan(db: Database, wanted: Conditions) -> Iterator[Sequence[Annotation]]:
+def scan(db: Database, wanted: Conditions) -> Iterator[Rows]:
     """Oldest first, in short reads, so that a slow download holds no connection."""
     page, last = select(Annotation).where(*wanted).order_by(*_ORDER).limit(ROWS_PER_READ), (-1, 0)
     while True:
         with db.read() as session:
-            found = session.scalars(page.where(tuple_(*_ORDER) > last)).all()
+            found = session.connection().execute(page.where(tuple_(*_ORDER) > last)).all()
         if not found:
             return
         yield found

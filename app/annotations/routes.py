@@ -8,6 +8,7 @@ from app.annotations.definitions import DefinitionExists, DefinitionInUse, Defin
 from app.annotations.jobs import BATCH_JOB
 from app.annotations.schemas import (
     AnnotateIn,
+    AnnotationExportQuery,
     AnnotationOut,
     AnnotationQuery,
     BatchIn,
@@ -118,6 +119,20 @@ def list_annotations(
     """List annotations and corrections, the latest `occurred_at` first."""
     with db.snapshot() as session:
         return listing.list_annotations(session, caller.owner_id, query)
+
+
+@router.get(
+    "/api/v1/annotations/export", produces=exporting.PRODUCES, errors=[*exporting.ERRORS, Busy]
+)
+def export_annotations(
+    db: Database, caller: Caller, capacity: Capacity, query: AnnotationExportQuery
+) -> Response:
+    """Download annotations, oldest first, or the training data in their corrections.
+
+    `full` has a row for each annotation. `chat` and `preference` have one for each span, from its
+    latest correction by a reviewer, or from the `source` that you name.
+    """
+    return capacity.download(*exporting.export(db, caller.owner_id, query))
 
 
 @router.get("/api/v1/annotations/summary", errors=[DefinitionNotFound])

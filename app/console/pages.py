@@ -17,11 +17,11 @@ from flask import (
 )
 from werkzeug import Response as AnyResponse
 
-from app.console import tickets
-from app.core.errors import NotFound
+from app.console import sessions
+from app.core.errors import Forbidden, NotFound
 from app.datasets import projects, service
 from app.db.engine import Database
-from app.http.routing import part
+from app.http.routing import WRITERS, part
 
 blueprint = Blueprint("console", __name__, template_folder="templates")
 assets = Blueprint("assets", __name__)  # these need no session
@@ -54,7 +54,7 @@ TABS = {
 
 @blueprint.before_request
 def require_sign_in() -> AnyResponse | None:
-    if caller := tickets.signed_in_caller():
+    if caller := sessions.signed_in_caller():
         g.caller = caller
         return None
     wanted = request.full_path.removesuffix("?")
@@ -97,9 +97,26 @@ def dataset(slug: str, dataset_id: int, tab: str) -> Response:
     )
 
 
-@blueprint.get("/<any(traces, logs, annotations, definitions, jobs):page>")
+@blueprint.get("/<any(traces, logs, annotations, queues, definitions, jobs):page>")
 def listing(page: str) -> Response:
     return _frame(page, page.capitalize())
+
+
+@blueprint.get("/queues/<id:queue_id>")
+def queue(queue_id: int) -> Response:
+    return _frame("queue", "Queue", section="queues", given={"queue": queue_id})
+
+
+@blueprint.get("/queues/<id:queue_id>/review")
+def queue_review(queue_id: int) -> Response:
+    return _frame("queue-review", "Review", section="queues", given={"queue": queue_id})
+
+
+@blueprint.get("/keys")
+def keys() -> Response:
+    if g.caller.scope not in WRITERS:
+        raise Forbidden("Only a key with the scope 'write' manages keys. Sign in with one.")
+    return _frame("keys", "Keys")
 
 
 @blueprint.get("/traces/span")
@@ -121,7 +138,7 @@ def job(job_id: int) -> Response:
 def _frame(page: str, title: str, template: str = "frame.html", **context: Any) -> Response:
     context = {"section": page, "given": {}, **context}
     return render(
-        template, page=page, title=title, caller=g.caller, csrf=tickets.csrf_token(), **context
+        template, page=page, title=title, caller=g.caller, csrf=sessions.csrf_token(), **context
     )
 
 

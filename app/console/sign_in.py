@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 
 from app.accounts.routes import KEY
 from app.accounts.service import Caller, find_caller, get_key
-from app.console import tickets
+from app.console import sessions
 from app.console.pages import render
-from app.core.errors import Conflict, Forbidden, InvalidRequest, Unauthorized
+from app.core.errors import Forbidden, InvalidRequest, Unauthorized
 from app.core.schemas import Input, Output
 from app.core.settings import Limits
 from app.db import dialect
@@ -32,26 +32,17 @@ class SignInLink(Output):
     expires_at: datetime
 
 
-class KeyCannotSignIn(Conflict):
-    """The key is revoked, or only sends feedback."""
-
-    code = "key_cannot_sign_in"
-
-
-@router.post(f"{KEY}/sign-in-links", statuses=[201], errors=[KeyCannotSignIn])
+@router.post(f"{KEY}/sign-in-links", statuses=[201], errors=[sessions.KeyCannotSignIn])
 def create_sign_in_link(db: Database, caller: Caller, key_id: int) -> SignInLink:
     """Make a link that signs one browser in to the console as this key, within three days."""
     with db.write() as session:
-        key = get_key(session, caller.owner_id, key_id)
-        if key.revoked_at or key.scope not in READERS:
-            raise KeyCannotSignIn("A revoked or 'feedback' key cannot sign in. Choose another key.")
-        path = tickets.sign_in_path(session, key.id, tickets.INVITATION_LIFE)
-        return SignInLink(path=path, expires_at=dialect.now(session) + tickets.INVITATION_LIFE)
+        path = sessions.invitation_path(session, get_key(session, caller.owner_id, key_id).id)
+        return SignInLink(path=path, expires_at=dialect.now(session) + sessions.INVITATION_LIFE)
 
 
 @blueprint.get("/sign-in")
 def form() -> Response:
-    return render("sign_in.html", title="Sign in", signed_in=bool(tickets.signed_in_caller()))
+    return render("sign_in.html", title="Sign in", signed_in=bool(sessions.signed_in_caller()))
 
 
 @blueprint.post("/sign-in")
@@ -62,24 +53,24 @@ def sign_in() -> Response:
     given = parse_json(Credentials, read_body(part(Limits)), part(Limits))
     response = Response(status=204)
     with part(Database).write() as session:
-        tickets.remember(response, tickets.open_session(session, _holder(session, given)))
-        tickets.close_session(session, tickets.session_secret())  # or signing out would miss it
+        sessions.remember(response, sessions.open_session(session, _holder(session, given)))
+        sessions.close_session(session, sessions.session_secret())  # or signing out would miss it
     return response
 
 
 @blueprint.post("/sign-out")
 def sign_out() -> Response:
     response = Response(status=204)
-    if tickets.signed_in_caller():
+    if sessions.signed_in_caller():
         with part(Database).write() as session:
-            tickets.close_session(session, tickets.session_secret())
-        tickets.forget(response)
+            sessions.close_session(session, sessions.session_secret())
+        sessions.forget(response)
     return response
 
 
 def _holder(session: Session, given: Credentials) -> Caller:
     if given.link:
-        caller = tickets.spend_link(session, given.link)
+        caller = sessions.spend_link(session, given.link)
         refusal = "This link has been used or has expired. Ask for another, or use an API key."
     else:
         caller = find_caller(session, given.key.strip())

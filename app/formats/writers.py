@@ -17,6 +17,10 @@ ROW_GROUP_CHARS = 4 * MIB
 json_line = partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE)
 
 
+class Conversation:
+    """The type of a column whose cells are lists of chat messages."""
+
+
 class Table(NamedTuple):
     columns: dict[str, type]
     rows: Iterator[Json]
@@ -62,7 +66,7 @@ def as_csv(table: Table) -> Iterator[bytes]:
             row[name] = ", ".join(row[name]) if name == "tags" else orjson.dumps(row[name]).decode()
         return list(row.values())
 
-    lists = [name for name, kind in table.columns.items() if kind is list]
+    lists = [name for name, kind in table.columns.items() if kind in (list, Conversation)]
     return spreadsheet_csv(list(table.columns), map(cells, table.rows))
 
 
@@ -70,7 +74,11 @@ def as_parquet(table: Table) -> Iterator[bytes]:
     import pyarrow
     import pyarrow.parquet
 
-    types = {int: pyarrow.int64(), str: pyarrow.string(), list: pyarrow.list_(pyarrow.string())}
+    text, listed, struct = pyarrow.string(), pyarrow.list_, pyarrow.struct
+    call = struct({"id": text, "type": text, "function": struct({"name": text, "arguments": text})})
+    turn = struct({"role": text, "content": text, "tool_calls": listed(call), "tool_call_id": text})
+    types = {int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_(), str: text}
+    types |= {list: listed(text), Conversation: listed(turn)}
     schema = pyarrow.schema([(name, types[kind]) for name, kind in table.columns.items()])
     pipe = Pipe()
     # Statistics would keep whole passages in memory, for the footer, from every row group.
@@ -91,9 +99,17 @@ def _row_groups(rows: Iterable[Json]) -> Iterator[list[Json]]:
             if type(cell) is str:
                 chars += len(cell)
             elif type(cell) is list:
-                chars += sum(map(len, cell))
+                chars += len(orjson.dumps(cell))
         if chars >= ROW_GROUP_CHARS:
             yield group
             group, chars = [], 0
     if group:
         yield group
+
+
+WRITERS = {"jsonl": as_jsonl, "csv": as_csv, "parquet": as_parquet}
+MEDIA_TYPES = {
+    "jsonl": "application/x-ndjson",
+    "csv": "text/csv",
+    "parquet": "application/vnd.apache.parquet",
+}

@@ -43,7 +43,7 @@ def test_values_are_added_changed_and_removed(tab, api, span):
     expect(tab.get_by_role("group", name="Note").get_by_role("listitem")).to_contain_text(
         "Too short"
     )
-    me = api.owner
+    me = f"key {ok(api.get('/api/v1/keys'))['data'][0]['id']}"
     assert values(span) == {
         ("rating", None): 1,
         ("rating", me): 4,
@@ -52,8 +52,11 @@ def test_values_are_added_changed_and_removed(tab, api, span):
     }
 
     tab.open("/logs").link("support").click()
-    for name in ("4", "wrong", "Remove Rating by anonymous", f"Remove Note by {me}"):
+    for name in ("wrong", f"Remove Rating by {me}", f"Remove Note by {me}"):
         tab.button(name).click()
+    tab.button("Remove Rating by anonymous").click()
+    expect(tab.dialog).to_contain_text("anonymous gave “1”")
+    tab.submit("Remove")
     expect(tab.region("Annotations").get_by_role("listitem")).to_have_count(1)
     assert values(span) == {("defects", me): ["rude"]}
 
@@ -64,9 +67,10 @@ def test_values_are_added_changed_and_removed(tab, api, span):
 
 def test_a_correction_stands_beside_the_original(tab, api, span):
     evaluate(api, "grounded")
-    tab.open(SPAN_PAGE).button(f"As {api.owner}").click()
+    tab.open(SPAN_PAGE).get_by_title("Change your name").click()
     tab.get_by_label("Reviewer", exact=True).fill("qa")
-    tab.submit("Save")
+    tab.button("Save", tab.dialog).click()
+    expect(tab.button("As qa")).to_be_visible()
     tab.button("Correct").click()
     tab.get_by_label("Explanation").fill("The source says Lisbon.")
     tab.submit("Save correction")

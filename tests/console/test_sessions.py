@@ -9,7 +9,7 @@ from sqlalchemy import update
 
 from app.accounts.service import digest_of, find_caller, revoke_key
 from app.console.models import Ticket
-from app.console.tickets import sign_in_link
+from app.console.sessions import sign_in_link
 from app.db.dialect import Now
 from tests.support.api import ok, refused
 

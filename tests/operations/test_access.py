@@ -18,12 +18,14 @@ FOR_FEEDBACK_KEYS = (
     r"POST .*/(retrieval-events|spans|traces|evaluations|annotation|annotation-batches)"
     r"|DELETE .*/annotation|GET /api/v1/jobs.*"
 )
-FOR_REVIEW_KEYS = r"(POST|DELETE) .*/(annotation|annotation-batches)|PUT .*/review"
+FOR_REVIEW_KEYS = (
+    r"(POST|DELETE) .*/(annotation|annotation-batches)|PUT .*/review|POST .*/(next|done|skip)"
+)
 FOR_WRITE_KEYS_ALONE = r"GET (/api/v1)?/keys"
 DATASET_IDS = ["example_id", "version_id", "event_id", "import_id"]
 PROJECT_IDS = [*DATASET_IDS, "dataset_id", "tag_id", "upload_id"]
 OWNER_IDS = [*PROJECT_IDS, "owner_slug", "project_slug", "project", "slug", "job_id", "log_id"]
-OWNER_IDS += ["trace_id", "span_id", "key", "parent_annotation_id", "key_id"]
+OWNER_IDS += ["trace_id", "span_id", "key", "parent_annotation_id", "key_id", "queue_id", "item_id"]
 RESTLESS_TABLES = {"workers", "metric_totals"}
 
 
@@ -81,7 +83,7 @@ def every_row(stack):
 
 
 def test_the_owner_is_let_through_so_the_refusals_below_are_about_access(stack, routes):
-    own = Workspace(stack.client())
+    own = Workspace(stack.client(name="lead"))
     pages = signed_in(stack.client(own.api.owner))
     for stop in sorted(routes, key=harmless_first):
         requests = stop.requests(own.ids)
@@ -197,5 +199,7 @@ def _compare_with_unknown(own, stop, name, theirs):
 
 
 def _gist(answer):
+    if answer.headers["Content-Type"] != "application/json" or not answer.content:
+        return answer.status_code, answer.content
     body = answer.json()
     return answer.status_code, *map(body.get, ["error", "data", "total_count", "counts"])

@@ -8,6 +8,7 @@ from tests.support.api import ok
 WAIT = {"Prefer": "wait=30"}
 DEFINITIONS = "/api/v1/annotation-definitions"
 BATCHES = "/api/v1/annotation-batches"
+QUEUES = "/v2/annotation-queues"
 TYPES = {
     "rating": {"type": "range", "min": 1, "max": 5},
     "verdict": {"type": "single_select", "options": ["good", "bad"]},

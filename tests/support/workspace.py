@@ -3,7 +3,7 @@
 import uuid
 
 from tests.support.api import ok
-from tests.support.feedback import DEFINITIONS, WAIT, Span
+from tests.support.feedback import DEFINITIONS, QUEUES, WAIT, Span
 
 
 class Workspace:
@@ -65,4 +65,7 @@ class Workspace:
         evaluation = ok(span.evaluate(self.secret, "string", name=self.secret))
         self.api.succeeded(span.annotate(**{key: self.secret}))
         ids = {"key": key, "log_id": span.read()["log_id"]}
+        ids["queue_id"] = int(self._make(QUEUES, display_name=self.secret)["_id"])
+        [item] = self._make(f"{QUEUES}/{ids['queue_id']}/items", items=[span.ids])
+        ids["item_id"] = int(item["_id"])
         return span.ids | ids | {"parent_annotation_id": evaluation["id"]}

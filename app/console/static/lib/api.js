@@ -16,6 +16,7 @@ const CSRF = { "X-CSRF-Token": document.body.dataset.csrf ?? "" };
 export const get = (path, query, options) => send("GET", path, { query, ...options });
 export const post = (path, body, options) => send("POST", path, { body, ...options });
 export const put = (path, body) => send("PUT", path, { body });
+export const patch = (path, body) => send("PATCH", path, { body });
 export const remove = (path, body, options) => send("DELETE", path, { body, ...options });
 
 /** For a thing that may have been deleted: then it gives null. */
@@ -23,6 +24,18 @@ export const find = (path, options) =>
   send("GET", path, options).catch((error) =>
     error.status === 404 ? null : Promise.reject(error),
   );
+
+/** All of a list that is short by nature, such as the definitions, from all of its pages. */
+export async function everything(path, query) {
+  const entries = [];
+  let cursor;
+  do {
+    const page = await get(path, { ...query, cursor, limit: 100 });
+    entries.push(...page.data);
+    cursor = page.next_cursor;
+  } while (cursor);
+  return entries;
+}
 
 /** A list repeats its parameter, and an empty value is left out. */
 export function url(path, query = {}) {

@@ -40,15 +40,16 @@ export function loading(produce) {
 
 /**
  * One of the API's lists, a page at a time. `filters` names the parameters of the address that it
- * passes on, `draw` shows a page's entries, and `none` shows that there are none.
+ * passes on, `draw` shows a page's entries, and `none` shows that there are none. `fetch` is for
+ * a list that pages in another way.
  */
-export function pagedList({ path, filters = [], draw, none }) {
+export function pagedList({ path, filters = [], draw, none, fetch = get }) {
   // The API's cursors only lead forward, so those of earlier pages are kept with the history entry.
   const trail = () => history.state?.trail ?? [];
 
   const list = loading(async function produce(signal) {
     const query = { ...asked(...filters), cursor: trail().at(-1), limit: PAGE_SIZE };
-    const page = await get(path, query, { signal });
+    const page = await fetch(path, query, { signal });
     if (!page.data.length && trail().length) {
       keep({}, { trail: trail().slice(0, -1) });
       return produce(signal);

@@ -1,12 +1,14 @@
-import { download, get } from "../lib/api.js";
-import { fill, h, icon } from "../lib/dom.js";
-import { clip, valueText } from "../lib/format.js";
+import { fill, h } from "../lib/dom.js";
+import { clip, valueText, words } from "../lib/format.js";
 import { select } from "../lib/forms.js";
 import { loading, pagedList } from "../lib/lists.js";
 import { asked, keep, spanPage } from "../lib/place.js";
-import { badge, button, empty, excerpt, heading, subheading, table, time } from "../lib/widgets.js";
+import { badge, empty, excerpt, heading, subheading, table, time } from "../lib/widgets.js";
 import { annotationCharts } from "../parts/annotation-charts.js";
+import { downloadButton } from "../parts/annotations/download.js";
+import { allDefinitions } from "../parts/annotations/panel.js";
 
+const FILTERS = ["key", "source", "pending", "trace_id", "span_id"];
 const PERIODS = [7, 30, 90];
 
 const COLUMNS = [
@@ -21,6 +23,7 @@ const COLUMNS = [
   ],
   ["Value", (one) => excerpt(valueText(one.value)), "whole"],
   ["Reviewer", (one) => excerpt(one.identity_id ?? "anonymous"), "medium muted"],
+  ["Source", (one) => words(one.source), "slim muted"],
   [
     "Span",
     (one) =>
@@ -45,27 +48,28 @@ export default async function show(root) {
   };
   const list = pagedList({
     path: "/api/v1/annotations",
-    filters: ["key", "pending"],
+    filters: FILTERS,
     draw: (found) => table(COLUMNS, found, "fixed"),
     none,
   });
 
   charts.load();
-  const [{ data: definitions }] = await Promise.all([
-    get("/api/v1/annotation-definitions"),
-    list.load(),
-  ]);
-  const references = button(
-    [icon("download"), "Reference pairs"],
-    () => download("/api/v1/reference-pairs"),
-    "",
-    { title: "Input, original and corrected output, as JSON Lines" },
-  );
+  const [definitions] = await Promise.all([allDefinitions(), list.load()]);
+  const { span_id } = asked("span_id");
+  const ofOneSpan = span_id && [
+    `Only those on the span ${clip(span_id, 40)}. `,
+    h("a", { href: "/annotations" }, "Show all"),
+  ];
   const filters = [
     list.chooser(
       "key",
       "Key",
       definitions.map(({ key, title }) => [key, title]),
+    ),
+    list.chooser(
+      "source",
+      "Source",
+      ["app", "reviewer", "unknown"].map((source) => [source, words(source)]),
     ),
     list.chooser("pending", "State", [
       ["false", "Applied"],
@@ -77,17 +81,17 @@ export default async function show(root) {
     heading(
       "Annotations",
       "What people say about your product's outputs.",
-      definitions.some(({ type }) => type === "correction") && references,
+      downloadButton("/api/v1/annotations/export", definitions, () => asked(...FILTERS)),
       period,
     ),
     charts,
-    definitions.length > 0 && subheading("Latest", null, filters),
+    definitions.length > 0 && subheading("Latest", ofOneSpan, filters),
     list,
   );
 }
 
 function none(isFiltered) {
-  if (isFiltered) return empty("search", "No annotations match", "Choose another key or state.");
+  if (isFiltered) return empty("search", "No annotations match", "Choose another key, source or state.");
   const links = h(
     "div.row",
     h("a.button.primary", { href: "/definitions" }, "Definitions"),

@@ -1,8 +1,10 @@
-import { get, post, put, remove } from "../lib/api.js";
+import { ApiError, get, post, put, remove } from "../lib/api.js";
 import { fill, h, icon } from "../lib/dom.js";
+import { clip } from "../lib/format.js";
 import { confirmDanger, dialog, field, input, lines, select, textarea } from "../lib/forms.js";
 import { loading } from "../lib/lists.js";
 import { button, chip, empty, heading, iconButton, table } from "../lib/widgets.js";
+import { allDefinitions } from "../parts/annotations/panel.js";
 
 const DEFINITIONS = "/api/v1/annotation-definitions";
 const TYPES = {
@@ -35,7 +37,7 @@ const COLUMNS = [
 ];
 
 const list = loading(async () => {
-  const { data } = await get(DEFINITIONS);
+  const data = await allDefinitions();
   const advice =
     "A definition names a thing to ask about a span, such as a rating or a list of defects, " +
     "and the values that it takes.";
@@ -71,7 +73,7 @@ function actions(definition) {
 }
 
 function edit(old) {
-  const title = input({ required: true, value: old?.title, placeholder: "Rating" });
+  const title = input({ required: true, pattern: ".*\\S.*", value: old?.title, placeholder: "Rating" });
   const key = input({
     required: true,
     value: old?.key,
@@ -91,13 +93,27 @@ function edit(old) {
   };
   type.onchange();
 
+  let seen = old;
+  async function refuseIfChanged() {
+    const current = await get(pathOf(old));
+    if (JSON.stringify(current) === JSON.stringify(seen)) return;
+    seen = current;
+    list.load();
+    const values = current.options?.join(", ") ?? TYPES[current.type];
+    const message =
+      `Someone else has changed this meanwhile, to “${current.title}”: ${clip(values)}. ` +
+      "Cancel to start from theirs, or save again to replace it.";
+    throw new ApiError(409, { error: "conflict", message });
+  }
+
   async function submit() {
-    const definition = { key: key.value, title: title.value, type: type.value };
+    const definition = { key: old?.key ?? key.value.trim(), title: title.value.trim(), type: type.value };
     if (!optionsField.hidden)
       definition.options =
         options.value === old?.options?.join("\n") ? old.options : lines(options.value);
     if (!rangeFields.hidden)
       Object.assign(definition, { min: min.valueAsNumber, max: max.valueAsNumber });
+    if (old) await refuseIfChanged();
     await (old ? put(pathOf(old), definition) : post(DEFINITIONS, definition));
     await list.load();
   }

@@ -6,7 +6,7 @@ import { clip, duration, secondsBetween, words } from "../lib/format.js";
 import { confirmDanger } from "../lib/forms.js";
 import { asked, given, spanPage } from "../lib/place.js";
 import { badge, button, crumbs, facts } from "../lib/widgets.js";
-import { annotationPanel, spanPath } from "../parts/annotation-panel.js";
+import { allDefinitions, annotationPanel, spanPath } from "../parts/annotations/panel.js";
 import { payload } from "../parts/payload.js";
 import { spanName } from "../parts/span-list.js";
 
@@ -14,7 +14,7 @@ export default async function show(root) {
   const path = given.log
     ? `/api/v1/logs/${given.log}`
     : `/api/v1${spanPath(asked("trace_id", "span_id"))}`;
-  const [span, definitions] = await Promise.all([get(path), get("/api/v1/annotation-definitions")]);
+  const [span, definitions] = await Promise.all([get(path), allDefinitions()]);
   const trace = await get("/api/v1/spans", { trace_id: span.trace_id });
   const title = h(
     "div",
@@ -38,7 +38,7 @@ export default async function show(root) {
     h(
       "div.split",
       content,
-      annotationPanel(span, definitions.data, () => get(path)),
+      annotationPanel(span, definitions, () => get(path)),
     ),
   );
 }

@@ -1,23 +1,17 @@
 // An evaluator's output, with people's corrections beside it.
 
-import { h } from "../lib/dom.js";
-import { clip, valueText } from "../lib/format.js";
-import { dialog, field, select, textarea } from "../lib/forms.js";
-import { button, iconButton } from "../lib/widgets.js";
-import { choicesOf, typedValue } from "./value-controls.js";
+import { h } from "../../lib/dom.js";
+import { clip, valueText } from "../../lib/format.js";
+import { dialog, field, select, textarea } from "../../lib/forms.js";
+import { button } from "../../lib/widgets.js";
+import { choicesOf, typedValue } from "./question.js";
 
-export function evaluatorBlock(evaluation, { reviewer, correct, uncorrect }) {
-  const { id, name, corrections } = evaluation;
-  const mine = corrections.find((one) => one.identity_id === reviewer);
-  const corrected = (correction) => {
-    const who = correction.identity_id ?? "anonymous";
-    const drop = iconButton(
-      "close",
-      `Remove the correction by ${who}`,
-      () => uncorrect(id, correction.identity_id),
-      "writes",
-    );
-    return verdict(`Corrected by ${clip(who, 60)}`, correction, drop);
+export function evaluatorBlock(evaluation, { corrections, mine, correct, removeButton }) {
+  const { id, name } = evaluation;
+  const corrected = (one) => {
+    const verb = one.value === evaluation.value ? "Confirmed" : "Corrected";
+    const label = `${verb} by ${clip(one.identity_id ?? "anonymous", 60)}`;
+    return verdict(label, one, verb === "Corrected" && "correction", removeButton(one));
   };
   return h(
     "div.stack.tight",
@@ -25,7 +19,7 @@ export function evaluatorBlock(evaluation, { reviewer, correct, uncorrect }) {
     h(
       "div.row",
       h("h3.text.grow", name),
-      button(mine ? "Change" : "Correct", () => ask(evaluation, mine, correct), "small writes", {
+      button(mine ? "Change" : "Correct", () => ask(evaluation, mine, correct), "small reviews", {
         "data-key": id,
       }),
     ),
@@ -33,10 +27,10 @@ export function evaluatorBlock(evaluation, { reviewer, correct, uncorrect }) {
   );
 }
 
-function verdict(label, { value, explanation }, action) {
+function verdict(label, { value, explanation }, look, action) {
   return h(
     "div.verdict",
-    { class: action && "correction" },
+    { class: look },
     h("div.label.text", label),
     h("strong.text", valueText(value)),
     explanation && h("p.muted.text", explanation),

@@ -14,15 +14,21 @@ from sqlalchemy.orm import Session
 from app.accounts.models import ApiKey
 from app.accounts.service import LIVE_CALLERS, Caller, digest_of
 from app.console.models import Ticket
-from app.core.errors import Forbidden
+from app.core.errors import Conflict, Forbidden
 from app.db.dialect import Now
 from app.db.engine import Database
-from app.http.routing import part
+from app.http.routing import READERS, part
 
 SESSION_LIFE = timedelta(days=14)
 LINK_LIFE = timedelta(hours=1)
 INVITATION_LIFE = timedelta(days=3)  # a link that is sent to someone else waits longer
 CSRF_HEADER = "X-CSRF-Token"
+
+
+class KeyCannotSignIn(Conflict):
+    """The key is revoked, or only sends feedback."""
+
+    code = "key_cannot_sign_in"
 
 
 def open_session(session: Session, caller: Caller) -> str:
@@ -38,10 +44,18 @@ def close_session(session: Session, secret: str) -> None:
 
 
 def sign_in_link(session: Session, caller: Caller, url: str) -> str:
-    return url + sign_in_path(session, caller.key_id, LINK_LIFE)
+    return url + _link_path(session, caller.key_id, LINK_LIFE)
 
 
-def sign_in_path(session: Session, key_id: int, life: timedelta) -> str:
+def invitation_path(session: Session, key_id: int) -> str:
+    """A sign-in link to send to someone else, without the server's address."""
+    found = session.execute(LIVE_CALLERS.where(ApiKey.id == key_id)).first()
+    if found is None or found.scope not in READERS:
+        raise KeyCannotSignIn("Only a live 'write', 'review' or 'read' key can sign in. Pick one.")
+    return _link_path(session, key_id, INVITATION_LIFE)
+
+
+def _link_path(session: Session, key_id: int, life: timedelta) -> str:
     """The secret is the fragment, which reaches no log and is not spent by a link preview."""
     return f"/sign-in#{_issue(session, key_id, life, is_link=True)}"
 

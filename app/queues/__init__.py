@@ -1,0 +1,1 @@
+"""Annotation queues: lists of spans that reviewers work through, each item as often as asked."""
