@@ -19,7 +19,7 @@ def measure(bench):
             bench, stack, "A page of them", lambda: api.get(f"{api.dataset}/examples?limit=100")
         )
         for _ in range(5):
-            ok(api.post(rude.SPANS, content=rude.span_of(rude.small_objects(590_000))))
+            ok(api.post(rude.SPANS, content=rude.span_of(rude.small_objects(99_000))))
             ok(api.post(rude.SPANS, content=rude.span_of(b'"' + b"a" * 15_000_000 + b'"')))
         _at_once(bench, stack, "A page of the largest spans", lambda: api.get(rude.SPANS))
         for job in ("audits", "versions"):
@@ -32,7 +32,7 @@ def measure(bench):
 def _measure_request(bench, name, path, body):
     with bench.stack() as stack:
         api = stack.client()
-        _at_once(bench, stack, name.capitalize(), lambda: api.post(path, content=body))
+        _at_once(bench, stack, name[0].upper() + name[1:], lambda: api.post(path, content=body))
         if jobs := api.everything("/api/v1/jobs"):
             _record(bench, stack, "  its jobs", lambda: [api.ended(job, 600) for job in jobs])
 

@@ -28,6 +28,7 @@ class Limits(_FromEnvironment):
     max_xlsx_bytes: PositiveInt = 100 * MIB
     max_json_bytes: PositiveInt = 16 * MIB
     max_json_values: PositiveInt = 1_200_000
+    max_json_fields: PositiveInt = 200_000
     max_json_depth: PositiveInt = 64
     max_queued_jobs: PositiveInt = 100_000
 

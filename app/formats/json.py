@@ -12,7 +12,7 @@ from app.core.settings import Limits
 from app.formats.content import BLOCK
 from app.formats.text import EmptyLines, RecordTooLarge, TextFile
 
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},"'))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},:"'))
 _LEVEL_CHANGE = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
 _SNIFFED_LINES = 20
@@ -58,6 +58,16 @@ def require_parsable(document: bytes, limits: Limits, place: str) -> None:
         raise TooDeep.at(place, limits.max_json_depth)
 
 
+def require_few_fields(document: bytes, limits: Limits, place: str) -> None:
+    """For a document that a model validates. Each of its errors holds a copy of the input."""
+    most = limits.max_json_fields
+    if len(document) > most and sum(map(_structure(document).count, b":[{")) > most:
+        raise TooManyValues(
+            f"{place} holds more than the limit of {most:,} fields, objects and lists. Send it in "
+            "parts, send a large payload as one text, or raise FEEDLINE_MAX_JSON_FIELDS."
+        )
+
+
 def has_more_values(document: bytes, limit: int) -> bool:
     return len(document) > limit and sum(map(_structure(document).count, b",[{")) > limit
 
@@ -66,12 +76,12 @@ def nests_deeper(document: bytes, limit: int) -> bool:
     """Tell from the bytes alone, so that no parser has to survive the document first."""
     if document.count(b"[") + document.count(b"{") <= limit:
         return False
-    brackets = _structure(document).replace(b",", b"")
+    brackets = _structure(document).translate(None, b",:")
     return any(map(limit.__lt__, accumulate(map(_LEVEL_CHANGE.__getitem__, brackets))))
 
 
 def _structure(document: bytes) -> bytes:
-    """The brackets and commas that are outside strings."""
+    """The brackets, commas and colons that are outside strings."""
     unescaped = document.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks, outside, in_string = unescaped.translate(None, _NOT_STRUCTURE), bytearray(), 0
     for start in range(0, len(marks), BLOCK):  # in blocks, as each piece is an object in memory

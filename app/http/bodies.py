@@ -14,7 +14,7 @@ from werkzeug.sansio import multipart
 
 from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
-from app.formats.json import TooDeep, require_parsable
+from app.formats.json import TooDeep, require_few_fields, require_parsable
 from app.http.capacity import free_room, is_admitted, make_room, out_of_turn, request_spool
 
 M = TypeVar("M", bound=BaseModel)
@@ -96,6 +96,7 @@ def require_shallow(document: bytes, limits: Limits) -> None:
 
 
 def parse_json(model: type[M], document: bytes, limits: Limits) -> M:
+    require_few_fields(document, limits, "The JSON")
     require_shallow(document, limits)
     try:
         return model.model_validate_json(document.removeprefix(BOM_UTF8), strict=True)

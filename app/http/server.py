@@ -4,6 +4,7 @@ As it comes, gunicorn's threaded worker has a few threads, waits for a client wi
 lingers over a closing connection in its one accepting thread.
 """
 
+import ctypes
 import os
 import resource
 import socket
@@ -21,6 +22,8 @@ from gunicorn.glogging import Logger
 from gunicorn.workers.gthread import ThreadWorker
 
 from app.core.settings import Settings
+
+_M_ARENA_MAX = -8
 
 LINGER_SECONDS = 2
 FILES_PER_CONNECTION = 3  # its socket, a spool, and a stored file or the write lock
@@ -81,6 +84,7 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
         wanted = self.worker_connections * (FILES_PER_CONNECTION + 1)
         with suppress(ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, hard)), hard))
+        _share_one_heap()
         super().init_process()
 
     def get_thread_pool(self) -> ThreadPoolExecutor:
@@ -123,6 +127,12 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
         for conn in [*self._before_headers][:-1][:1] or [*self.keepalived_conns][:1]:
             self._before_headers.pop(conn, None)
             _hang_up(conn.sock)
+
+
+def _share_one_heap() -> None:
+    """glibc gives threads heaps of their own, each of which stays as large as its largest body."""
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _set_timeout(sock: socket.socket, option: int, seconds: float) -> None:

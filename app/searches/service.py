@@ -70,6 +70,7 @@ BATCH_JOB = Kind(
     Queue.FEEDBACK,
     BatchParams,
     counts=("rows", "applied", "replayed", "rejected"),
+    queue_if_large=Queue.BULK,  # where a dataset's jobs keep their order
     retention=Keep.USUAL_DAYS,
 )
 
@@ -122,7 +123,13 @@ def event_for(sent: EventIn | PromotionItem, stored: Event | None, limits: Limit
 def list_events(session: Session, dataset_id: int, query: EventQuery) -> Page[EventOut]:
     wanted = query.model_dump(include={"state"}, exclude_none=True)
     events = select(RetrievalEvent).filter_by(dataset_id=dataset_id, **wanted)
-    rows, cursor = fetch_page(session, events, RetrievalEvent.id, query)
+    rows, cursor = fetch_page(
+        session,
+        events,
+        RetrievalEvent.id,
+        query,
+        sized_by=[RetrievalEvent.search, RetrievalEvent.review],
+    )
     return Page[EventOut](data=[Event.of(row).describe() for row in rows], next_cursor=cursor)
 
 

@@ -20,6 +20,7 @@ LIMITS = {
     "max_xlsx_bytes": 1000,
     "max_json_bytes": 5000,
     "max_json_values": 50,
+    "max_json_fields": 30,
     "max_json_depth": 8,
     "max_queued_jobs": 3,
 }
@@ -71,6 +72,10 @@ OF_SIZE = {
     "max_json_values": (
         told_by_span,
         lambda n: json.dumps({"kind": "other", "input": [',[{\\"'] * (n - 2)}),
+    ),
+    "max_json_fields": (
+        told_by_span,
+        lambda n: json.dumps({"kind": "other", "input": {f":{i}": 0 for i in range(n - 4)}}),
     ),
     "max_json_depth": (told_by_span, nested),
 }

@@ -44,13 +44,14 @@ def ratings(count, name="s"):
 def huge_requests():
     """The path and body of each, by name."""
     return {
-        "a span of 590,000 small objects": (SPANS, span_of(small_objects(590_000))),
+        "a span of 99,000 small objects": (SPANS, span_of(small_objects(99_000))),
+        "a span of 1,190,000 numbers": (SPANS, span_of(b"[" + b"0.123456789," * 1_190_000 + b"0]")),
         "a span of 15 MB of small objects": (SPANS, span_of(small_objects(1_900_000))),
         "a span of one 15 MB text": (SPANS, span_of(b'"' + b"a" * 15_000_000 + b'"')),
-        "a span of 1,190,000 unknown fields": (SPANS, unknown_fields(1_190_000)),
+        "a span of 199,000 unknown fields": (SPANS, unknown_fields(199_000)),
         "a list of 590,000 bad items": (BATCHES, small_objects(590_000)),
         "a list of 15 MB of bad items": (BATCHES, small_objects(1_900_000)),
         "a line of 590,000 small objects": (BATCHES, b"{}\n" + span_of(small_objects(590_000))),
-        "a line of 1,190,000 unknown fields": (BATCHES, b"{}\n" + unknown_fields(1_190_000)),
+        "a line of 99,000 small objects": (BATCHES, b"{}\n" + span_of(small_objects(99_000))),
         "a gzip of 9,000,000 bad lines": (BATCHES, bad_lines()),
     }
