@@ -124,9 +124,11 @@ def test_the_command_syncs_filters_and_takes_back(api, stack):
         return json.loads(ran.stdout)
 
     run("import", "-", "--source", "help", "--tag", "x", input="anchor,positive\na,p\n")
-    import_pairs(api, "bc", tag="y")
+    job = import_pairs(api, "bc", tag="y")
     ok(save(api, "b", metadata={"lang": "en"}))
     assert len(run("pairs", "--tag", "x", "--tag", "y")) == 3
     assert [p["anchor"] for p in run("pairs", "--exclude-tag", "x", "--metadata", "lang=en")] == [
         "b"
     ]
+    assert [(source["name"], source["count"]) for source in run("sources")] == [("help", 1)]
+    assert run("take-back", job["id"])["counts"] == {"matched": 2, "deleted": 1, "kept": 1}

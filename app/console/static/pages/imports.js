@@ -1,6 +1,6 @@
 import { get, remove } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { bytes } from "../lib/format.js";
+import { bytes, clip } from "../lib/format.js";
 import { keepFresh, loading, pagedList } from "../lib/lists.js";
 import { asked, D, datasetPage, keep, mayEdit, P } from "../lib/place.js";
 import { badge, button, empty, table, time } from "../lib/widgets.js";
@@ -74,13 +74,16 @@ function drawImports(jobs) {
       job.result?.filename ?? `${jobTitle(job)} ${job.id}`,
     );
   const columns = [
-    ["File", (job) => [link(job), " ", job.result?.dry_run && badge("Dry run")], "whole lead"],
+    ["File", (job) => [link(job), " ", kindOf(job.result ?? {})], "whole lead"],
     ["Status", statusBadge],
     ["Outcome", jobOutcome],
     ["When", (job) => time(job.created_at)],
   ];
   return [h("h2", "Imports"), table(columns, jobs)];
 }
+
+const kindOf = ({ dry_run, source }) =>
+  dry_run ? badge("Dry run") : source && badge(`Source ${clip(source, 30)}`);
 
 function none() {
   return (

@@ -5,11 +5,16 @@ import { pagedList } from "../lib/lists.js";
 import { asked, D, datasetPage, mayEdit } from "../lib/place.js";
 import { button, empty, iconButton, table } from "../lib/widgets.js";
 import { addPair, openPair } from "../parts/pair-editor.js";
+import { metadataLinks } from "../parts/pair-metadata.js";
 import { selection } from "../parts/pair-selection.js";
 import { recount, textColumns } from "../parts/pair-table.js";
+import { listSources } from "../parts/sources.js";
 import { listTags, manageTags, namesOf, originAndTags, tagChoices } from "../parts/tags.js";
 
-const FILTERS = ["q", "tag_id", "origin", "import_id", "event_id"];
+const BY_METADATA = [...new URLSearchParams(location.search).keys()].filter((name) =>
+  name.startsWith("metadata."),
+);
+const FILTERS = ["q", "tag_id", "origin", "source", "import_id", "event_id", ...BY_METADATA];
 
 const search = input({
   type: "search",
@@ -43,7 +48,7 @@ async function refresh() {
 }
 
 async function drawFilters() {
-  const [dataset, known] = await Promise.all([recount(), tags]);
+  const [dataset, known, sources] = await Promise.all([recount(), tags, listSources()]);
   const now = asked(...FILTERS);
   const origins = dataset.origins.map(({ origin, label, count }) => [
     origin,
@@ -59,10 +64,14 @@ async function drawFilters() {
     filters,
     drop("import_id", "Import"),
     drop("event_id", "Search"),
+    BY_METADATA.map((name) => drop(name, `${name.replace("metadata.", "")}:`)),
     list.chooser("tag_id", "Tag", tagChoices(known)),
     list.chooser("origin", "Origin", origins),
+    sources.length > 0 && list.chooser("source", "Source", sources.map(sourceChoice)),
   );
 }
+
+const sourceChoice = ({ name, count }) => [name, `${clip(name, 30)} (${number(count)})`];
 
 async function clear(names) {
   if (names.includes("q")) search.value = "";
@@ -87,19 +96,28 @@ async function draw(pairs, page) {
     iconButton(mayEdit ? "edit" : "search", `${mayEdit ? "Edit" : "Read"} pair ${pair.id}`, () =>
       openPair(pair, refresh),
     );
+  const about = (pair) => [
+    originAndTags(pair, namesOf(pair.tag_ids, known)),
+    metadataLinks(pair.metadata),
+  ];
   const columns = [
     picked.column,
+    ["Id", (pair) => h("small", String(pair.id)), "slim muted"],
     ...textColumns(asked("q").q),
-    ["Origin and tags", (pair) => originAndTags(pair, namesOf(pair.tag_ids, known)), "medium"],
+    ["Origin and tags", about, "medium"],
     ["Actions", open, "actions tiny"],
   ];
   return [table(columns, pairs, "fixed"), picked.bar];
 }
 
-/** An address has only texts, and a JSON body takes no text for an id. */
+/**
+ * An address has only texts, and a JSON body takes no text for an id. An import's id alone would
+ * take it back, and so reach pairs that it holds and this list does not show.
+ */
 function bulkFilter() {
   const ids = Object.entries(asked("tag_id", "import_id")).map(([name, id]) => [name, Number(id)]);
-  return { ...asked(...FILTERS), ...Object.fromEntries(ids) };
+  const listed = asked("import_id").import_id && { origin: "import" };
+  return { ...listed, ...asked(...FILTERS), ...Object.fromEntries(ids) };
 }
 
 function none(isFiltered) {

@@ -1,42 +1,61 @@
 // An import's job, with what only an import has: its pairs, and taking it back.
 
-import { post } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { bytes } from "../lib/format.js";
+import { bytes, count, number } from "../lib/format.js";
 import { confirmDanger } from "../lib/forms.js";
 import { datasetApi, datasetPage } from "../lib/place.js";
 import { button, facts } from "../lib/widgets.js";
 import { jobCard } from "./job-card.js";
+import { finished, jobApi } from "./job-status.js";
 
 export function importCard(first, { onEnd, more } = {}) {
   const takenBack = h("div.stack");
   const reading = h("details");
 
-  function takeBack(job) {
-    const explanation =
-      "This deletes the pairs that the import created. Those edited, promoted or saved since " +
-      "are kept, and so are tags that it gave to earlier pairs.";
-    confirmDanger("Take this import back?", explanation, "Take back", async () => {
-      const change = { action: "delete", filter: { import_id: job.id } };
-      const deletion = await post(
-        `${datasetApi(job.project, job.dataset_id)}/examples/bulk`,
-        change,
-      );
-      fill(takenBack, jobCard(deletion, { onEnd }));
+  /** A dry run first, so that the person agrees to the very numbers. */
+  async function takeBack(job) {
+    const send = (more) =>
+      post(`${datasetApi(job.project, job.dataset_id)}/examples/bulk`, {
+        action: "delete",
+        filter: { import_id: job.id },
+        ...more,
+      });
+    let warning = "";
+    const rehearsal = await send({ dry_run: true }).catch((error) => {
+      if (error.code !== "suppliers_unknown") throw error;
+      warning = " A later import may hold some of them too: it is from before that was recorded.";
+      return send({ dry_run: true, allow_removals: true });
     });
+    const { matched, deleted, kept } = (await finished(rehearsal)).counts;
+    const explanation =
+      `This deletes ${count(deleted, "pair")}, and keeps ${number(kept)} that another import, ` +
+      `a source, a promotion or a person supplies.${warning} Tags that it gave stay.`;
+    confirmDanger("Take this import back?", explanation, "Take back", async () => {
+      const deletion = await send({ expected_count: matched, allow_removals: Boolean(warning) });
+      fill(takenBack, jobCard(deletion, { onEnd: showTakenBack }));
+    });
+  }
+
+  async function showTakenBack(deletion) {
+    await Promise.all([card.watch(await get(jobApi(first))), onEnd?.(deletion)]);
   }
 
   function actions(job) {
     reading.hidden = !job.result?.mapping;
     if (!reading.hidden) fill(reading, h("summary", "How the file was read"), layoutOf(job.result));
-    const wrote = job.finished_at && job.counts.created > 0 && !job.result.dry_run;
+    const { created, duplicates } = job.counts;
+    const { dry_run, source } = job.result ?? {};
+    const supplies = job.finished_at && created + duplicates > 0 && !dry_run && !job.taken_back_at;
+    const itsPairs = source ? { source } : created > 0 && { import_id: job.id };
     return [
       more?.(job),
-      wrote && button("Take back", () => takeBack(job), "small edits"),
-      wrote &&
+      supplies && !source && button("Take back", () => takeBack(job), "small edits"),
+      supplies &&
+        itsPairs &&
         h(
           "a.button.small.primary",
-          { href: datasetPage("pairs", { import_id: job.id }, job.project, job.dataset_id) },
+          { href: datasetPage("pairs", itsPairs, job.project, job.dataset_id) },
           "See its pairs",
         ),
     ];
@@ -54,6 +73,7 @@ function layoutOf({ mapping, ...read }) {
       [read.format, read.compression, read.encoding, bytes(read.size)].filter(Boolean).join(", "),
     ],
     ["Separator", read.delimiter === "\t" ? "tab" : read.delimiter],
+    ["Source", read.source],
     ["Sheet", read.sheet],
     ["Header line", read.header_line],
     ["Anchor", mapping.anchor],

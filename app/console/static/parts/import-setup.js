@@ -8,7 +8,9 @@ import { D, datasetPage, leaveFor, P } from "../lib/place.js";
 import { badge, button, excerpt, notice, subheading, table } from "../lib/widgets.js";
 import { importCard } from "./import-card.js";
 import { columnOptions, fileOptions } from "./import-options.js";
+import { follow } from "./job-status.js";
 import { textColumns } from "./pair-table.js";
+import { confirmSync, sourceField } from "./sources.js";
 import { listTags, tagChip, tagPicker } from "./tags.js";
 
 const RAW_COLUMNS = 8;
@@ -53,16 +55,24 @@ export async function importSetup(upload) {
     return controls.load();
   }
 
-  async function rehearse() {
-    fill(
-      rehearsal,
-      importCard(await post(`${D}/imports`, null, query({ upload_id: upload.id, dry_run: true }))),
-    );
+  const send = (asked, more) =>
+    post(`${D}/imports`, null, { query: { ...asked.query, upload_id: upload.id, ...more } });
+
+  async function rehearse(asked = query()) {
+    const job = await send(asked, { dry_run: true });
+    fill(rehearsal, importCard(job));
+    return job;
   }
 
+  /** A sync is rehearsed first, and then sent with the very options that were rehearsed. */
   async function start() {
-    const job = await post(`${D}/imports`, null, query({ upload_id: upload.id }));
-    await leaveFor(datasetPage("imports", { job: job.id, upload: upload.id }));
+    const asked = query();
+    async function run(more) {
+      const job = await send(asked, more);
+      await leaveFor(datasetPage("imports", { job: job.id, upload: upload.id }));
+    }
+    if (!options.source) return run({});
+    await confirmSync(await follow(await rehearse(asked), () => {}), run);
   }
 
   async function discard() {
@@ -70,6 +80,7 @@ export async function importSetup(upload) {
     await leaveFor(datasetPage("imports"));
   }
 
+  const source = await sourceField(options.source, (name) => change({ source: name }));
   picker.onchange = controls.load;
   await controls.load();
   return [
@@ -84,7 +95,11 @@ export async function importSetup(upload) {
     h(
       "div.split",
       h("section.card.stack", h("h3", "How to read it"), controls, advanced),
-      h("section.card.stack", h("h3", "Tag every row"), picker),
+      h(
+        "div.stack",
+        h("section.card.stack", h("h3", "Tag every row"), picker),
+        h("section.card.stack", h("h3", "Keep in step with a source"), source),
+      ),
     ),
     sample,
   ];

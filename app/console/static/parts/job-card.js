@@ -45,7 +45,7 @@ export function jobCard(first, { onEnd, more } = {}) {
       { ...job.progress, at: performance.now() / 1000 },
     ];
     fill(live, !job.finished_at && pace(job, readings), countsOf(job));
-    const state = [job.status, job.waiting_for, jobTitle(job), outage?.code].join();
+    const state = [job.status, job.taken_back_at, job.waiting_for, jobTitle(job), outage?.code].join();
     if (state === drawn) return;
     drawn = state;
     const when = [`Job ${job.id} · `, time(job.created_at), took(job) && ` · took ${took(job)}`];
@@ -67,13 +67,14 @@ export function jobCard(first, { onEnd, more } = {}) {
       "div.row",
       !job.finished_at && button("Cancel", cancel, "small writes", { "data-key": "act" }),
       ["failed", "cancelled"].includes(job.status) &&
+        !job.taken_back_at &&
         button("Retry", retry, "small writes", { "data-key": "act" }),
       more?.(job),
     );
   }
 
   watch(first);
-  return card;
+  return Object.assign(card, { watch });
 }
 
 /** A card that gives way to what `showResult` shows, once its job has succeeded. */
@@ -137,6 +138,7 @@ function troubleOf(job, outage) {
       "Feedline cannot be reached. The job is stored, and this page keeps trying.",
     );
   if (job.waiting_for === "worker") return notice("warn", prose(NO_WORKER));
+  if (job.taken_back_at) return notice(null, "It was taken back ", time(job.taken_back_at), ".");
   if (job.error) return notice("bad", prose(job.error.message));
   if (job.status === "cancelled")
     return notice(null, "What was written before the cancel stays. A retry goes on from there.");

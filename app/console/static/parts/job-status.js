@@ -21,6 +21,7 @@ export const took = (job) =>
 export const countText = ([name, amount]) => count(amount, name.replace(/s$/, ""), name);
 
 export function statusBadge(job) {
+  if (job.taken_back_at) return badge("Taken back");
   return badge(
     WAITING[job.waiting_for] ?? words(job.status),
     job.waiting_for === "worker" ? "warn" : TONES[job.status],

@@ -5,6 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { confirmDanger, dialog, field, textarea } from "../lib/forms.js";
 import { D, mayEdit } from "../lib/place.js";
 import { button, facts, notice, toast } from "../lib/widgets.js";
+import { metadataEditor, metadataText, suppliersOf } from "./pair-metadata.js";
 import { listTags, namesOf, tagPicker } from "./tags.js";
 
 const TEXTS = { anchor: "Anchor", positive: "Positive", negative: "Negative" };
@@ -14,7 +15,10 @@ const HINTS = {
   negative: "Optional: a passage that does not",
 };
 
-const textsOf = (pair) => Object.entries(TEXTS).map(([name, label]) => [label, pair[name]]);
+const textsOf = (pair) => [
+  ...Object.entries(TEXTS).map(([name, label]) => [label, pair[name]]),
+  ["Metadata", metadataText(pair.metadata)],
+];
 
 function pairForm(pair, tags) {
   const names = Object.keys(TEXTS);
@@ -29,16 +33,19 @@ function pairForm(pair, tags) {
     ]),
   );
   const picker = tagPicker(tags, pair.tag_ids);
+  const metadata = metadataEditor(pair.metadata);
   const element = h(
     "div.stack",
     names.map((name) => field(TEXTS[name], boxes[name])),
     picker,
+    metadata,
   );
-  element.read = async () => ({
+  element.read = async (newest) => ({
     anchor: boxes.anchor.value,
     positive: boxes.positive.value,
     negative: boxes.negative.value || null,
     tag_ids: await picker.ids(),
+    metadata: metadata.applyTo(newest?.metadata ?? {}),
   });
   return element;
 }
@@ -55,17 +62,18 @@ export async function addPair(onChange) {
 
 export async function openPair(pair, onChange) {
   const title = `Pair ${pair.id}`;
-  if (!mayEdit) return dialog({ title, content: facts(textsOf(pair)), look: "wide" });
+  const [suppliers, tags] = await Promise.all([suppliersOf(pair), listTags()]);
+  if (!mayEdit) return dialog({ title, content: [facts(textsOf(pair)), suppliers], look: "wide" });
 
   const path = `${D}/examples/${pair.id}`;
-  const form = pairForm(pair, await listTags());
+  const form = pairForm(pair, tags);
   const conflict = h("div.stack");
   let newest = pair;
 
   async function submit() {
     try {
       await put(path, {
-        ...changes(pair, await form.read(), newest),
+        ...changes(pair, await form.read(newest), newest),
         expected_revision: newest.revision,
       });
     } catch (error) {
@@ -90,7 +98,7 @@ export async function openPair(pair, onChange) {
       },
     );
 
-  const editor = dialog({ title, content: [conflict, form], look: "wide", submit });
+  const editor = dialog({ title, content: [conflict, form, suppliers], look: "wide", submit });
   editor
     .querySelector("footer")
     .prepend(button("Delete", askToDelete, "quiet bad"), h("span.grow"));
@@ -106,6 +114,7 @@ function changes(opened, typed, newest) {
   return {
     ...Object.fromEntries(texts.map((name) => [name, typed[name]])),
     tag_ids: [...new Set([...kept, ...added])],
+    metadata: typed.metadata,
   };
 }
 

@@ -1,6 +1,6 @@
 // Checked pairs, or all that match the filter, and the bar that tags or deletes them.
 
-import { get, post, remove } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { h, icon, redraw } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { checkboxes, confirmDanger, dialog } from "../lib/forms.js";
@@ -96,30 +96,33 @@ export function selection({ data: pairs, total_count }, filter, onChange) {
   }
 
   function deletePairs() {
-    const kept =
-      allMatches && filter.import_id
-        ? " Pairs that were edited, promoted or saved since the import stay."
-        : "";
+    const kept = allMatches && filter.import_id ? " Pairs that have another supplier stay." : "";
+    const revisions = checked().map((pair) => [pair.id, pair.revision]);
+    const chosen = !allMatches && {
+      filter: { ids: revisions.map(([id]) => id) },
+      expected_count: revisions.length,
+      expected_revisions: Object.fromEntries(revisions),
+    };
     confirmDanger(
       `Delete ${amount()}?`,
       `This cannot be undone. Frozen versions keep their copies.${kept}`,
       "Delete pairs",
-      async () => {
-        if (allMatches) return queue({ action: "delete" });
-        const deleteOne = (pair) =>
-          remove(`${D}/examples/${pair.id}`, null, { query: { expected_revision: pair.revision } });
-        const deletions = checked().map(deleteOne);
-        await Promise.allSettled(deletions).then(onChange);
-        // Not awaited: after a refusal the dialog must close, since its pairs are out of date.
-        Promise.all(deletions).then(() => toast(`Deleted ${amount()}.`));
-      },
+      () => queue({ action: "delete", ...chosen }),
     );
   }
 
+  /** After a conflict the dialog closes and the list is read again, since both are out of date. */
   async function queue(change) {
-    const job = await post(`${D}/examples/bulk`, { ...change, filter, all: true });
-    toast(`Job ${job.id} is changing ${amount()}.`);
-    finished(job).then(report).finally(onChange);
+    const seen = { filter, all: true, expected_count: total_count };
+    try {
+      const job = await post(`${D}/examples/bulk`, { ...seen, ...change });
+      toast(`Job ${job.id} is changing ${amount()}.`);
+      finished(job).then(report).finally(onChange);
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      toast(error.message, "bad");
+      await onChange();
+    }
   }
 
   const title = h("label.option", pageBox, h("span.unseen", "Select this page"));
