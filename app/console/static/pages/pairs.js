@@ -102,7 +102,7 @@ async function draw(pairs, page) {
   ];
   const columns = [
     picked.column,
-    ["Id", (pair) => h("small", String(pair.id)), "slim muted"],
+    ["Id", (pair) => h("small", String(pair.id)), "id muted"],
     ...textColumns(asked("q").q),
     ["Origin and tags", about, "medium"],
     ["Actions", open, "actions tiny"],
