@@ -182,6 +182,8 @@ class Intake:
             return None
         content = file.sha256 if file else _sha256(read_body(self.runtime.limits)).hex()
         asked = [request.method, request.path, sorted(request.args.lists()), content]
+        if self.caller.name:  # the same body says something else under another name
+            asked.append(self.caller.name)
         return Idempotency(self.idempotency_key, _sha256(orjson.dumps(asked)))
 
     def _discard(self, file: StoredFile | None) -> None:
