@@ -10,7 +10,19 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from cli import annotations, audit, export, imports, jobs, keys, pairs, promote, queues, roles
+from cli import (
+    annotations,
+    audit,
+    export,
+    imports,
+    jobs,
+    keys,
+    pairs,
+    promote,
+    queues,
+    roles,
+    spans,
+)
 from cli.terminal import CommandFailed, explained, tell
 from feedline import FeedlineError
 
@@ -25,6 +37,7 @@ feedline = typer.Typer(
 feedline.command("import")(imports.import_files)
 feedline.command()(annotations.annotate)
 feedline.command()(annotations.annotations)
+feedline.command()(spans.spans)
 feedline.command()(promote.promote)
 feedline.command()(jobs.jobs)
 feedline.command()(pairs.pairs)

@@ -18,15 +18,16 @@ from app.traces import ids
 from app.traces.feedback import Feedback, ValueFilter
 from app.traces.ids import TraceId
 from app.traces.instants import to_micros
-from app.traces.models import LABELS, MAX_INDEXED_CHARS, Span, is_indexed
+from app.traces.models import FAILED, LABELS, MAX_INDEXED_CHARS, Span, is_indexed
 from app.traces.schemas import SpanKind, SpanStatus
 from app.traces.values import Remark
 
 T = TypeVar("T")
 Conditions = list[ColumnElement[bool]]
 
-# Likeliest to be rare first, if the status is `error`.
+# Likeliest to be rare first.
 _EQUALITIES = ("session_id", "user_id", "error", "status", "name", "model", "kind")
+_PARTIAL_INDEXES = {label: is_indexed(label) for label in LABELS} | {"status": FAILED}
 _PAYLOADS = (Span.input, Span.output, Span.attributes, Span.resource, Span.name)
 
 
@@ -132,12 +133,14 @@ def _in_index_order(
     rows = select(Span.id).where(*_other_conditions(session, owner_id, wanted))
     if wanted.trace_id:  # its key includes the owner, whose index is far wider
         return rows.filter_by(**equal).where(Span.id.between(first, last)).order_by(Span.id.desc())
-    short = [name for name, value in equal.items() if len(value) <= MAX_INDEXED_CHARS]
-    lead = min(short, key=lambda name: (name, equal[name]) == ("status", "ok"), default="owner_id")
+    indexed = (name for name, value in equal.items() if _is_in_index(name, value))
+    lead = next(indexed, "owner_id")
     value, column = equal.pop(lead, owner_id), getattr(Span, lead)
-    rows = rows.filter_by(**equal, **({"owner_id": owner_id} if short else {}))
-    if lead in LABELS:
-        rows = rows.where(text(is_indexed(lead)))
+    rows = rows.filter_by(**equal)
+    if lead != "owner_id":
+        rows = rows.where(Span.owner_id == owner_id)
+    if lead in _PARTIAL_INDEXES:
+        rows = rows.where(text(_PARTIAL_INDEXES[lead]))
     if dialect.is_sqlite(session):
         return rows.where(column == value, Span.id.between(first, last)).order_by(Span.id.desc())
     # Given `column = value`, PostgreSQL expects a common value to be spread evenly, and reads the
@@ -145,6 +148,10 @@ def _in_index_order(
     position = tuple_(column, Span.id)
     rows = rows.where(column.between(value, value), position >= (value, first))
     return rows.where(position <= (value, last)).order_by(column.desc(), Span.id.desc())
+
+
+def _is_in_index(name: str, value: str) -> bool:
+    return value == "error" if name == "status" else len(value) <= MAX_INDEXED_CHARS
 
 
 def _other_conditions(session: Session, owner_id: int, wanted: SpanFilter) -> Conditions:

@@ -9,6 +9,7 @@ from app.db.tables import NEVER_REUSE_IDS, Base, Key
 # The texts that spans are found by. PostgreSQL cannot index a long one, so those are left out.
 LABELS = ("session_id", "user_id", "error", "name", "model")
 MAX_INDEXED_CHARS = 500
+FAILED = "status = 'error'"  # nearly all others are ok, and need no index to be found
 
 
 def is_indexed(label: str) -> str:
@@ -22,7 +23,7 @@ class Span(Base):
     __table_args__ = (
         Index(None, "owner_id", "id"),
         Index(None, "owner_id", "kind", "id"),
-        Index(None, "owner_id", "status", "id"),
+        Index(None, "owner_id", "status", "id", **where(FAILED)),
         Index(None, "owner_id", "created_at", "id"),
         *(Index(None, "owner_id", label, "id", **where(is_indexed(label))) for label in LABELS),
         NEVER_REUSE_IDS,

@@ -123,4 +123,4 @@ def test_charts_count_ratings_defects_and_overruled_evaluators(tab, api, span):
     tab.get_by_label("Period").select_option("7")
     expect(tab.region("Rating").locator(".column")).to_have_count(7)
     tab.get_by_label("Key").select_option("rating")
-    expect(tab.rows).to_have_count(3)
+    expect(tab.rows).to_have_count(2)

@@ -143,7 +143,7 @@ def test_a_filter_that_cannot_be_meant_is_refused(shared_stack, filters):
 
 
 def test_a_page_of_large_spans_ends_early_and_loses_none(api):
-    many_values = [{}] * 100_000 + ["x" * 600_000]
+    many_values = [{}] * 30_000 + ["x" * 800_000]
     send(api, **{name: {"input": many_values} for name in "abc"})
     page = ok(api.get(SPANS))
     assert [span["input"] for span in page["data"]] == [many_values] * 2

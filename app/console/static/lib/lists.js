@@ -45,10 +45,11 @@ export function loading(produce) {
  */
 export function pagedList({ path, filters = [], draw, none, fetch = get }) {
   // The API's cursors only lead forward, so those of earlier pages are kept with the history entry.
+  // So is how many entries came before each: a page of large ones ends early.
   const trail = () => history.state?.trail ?? [];
 
   const list = loading(async function produce(signal) {
-    const query = { ...asked(...filters), cursor: trail().at(-1), limit: PAGE_SIZE };
+    const query = { ...asked(...filters), cursor: trail().at(-1)?.cursor, limit: PAGE_SIZE };
     const page = await fetch(path, query, { signal });
     if (!page.data.length && trail().length) {
       keep({}, { trail: trail().slice(0, -1) });
@@ -67,13 +68,13 @@ export function pagedList({ path, filters = [], draw, none, fetch = get }) {
   }
 
   function pager({ data, next_cursor, total_count }) {
-    const before = trail().length * PAGE_SIZE;
+    const before = trail().at(-1)?.before ?? 0;
     const range = `${number(before + 1)}–${number(before + data.length)}`;
     const turn = (label, cursors, possible) =>
       button(label, () => turnTo(cursors), "small", { disabled: !possible, "data-key": label });
     const turns = (before > 0 || next_cursor) && [
       turn("Previous", trail().slice(0, -1), before),
-      turn("Next", [...trail(), next_cursor], next_cursor),
+      turn("Next", [...trail(), { cursor: next_cursor, before: before + data.length }], next_cursor),
     ];
     const total = total_count == null ? "" : ` of ${number(total_count)}`;
     return (

@@ -1,15 +1,16 @@
+import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { clip, valueText, words } from "../lib/format.js";
 import { select } from "../lib/forms.js";
 import { loading, pagedList } from "../lib/lists.js";
-import { asked, keep, spanPage } from "../lib/place.js";
+import { asked, spanPage } from "../lib/place.js";
 import { badge, empty, excerpt, heading, subheading, table, time } from "../lib/widgets.js";
-import { annotationCharts } from "../parts/annotation-charts.js";
+import { annotationCharts, periodStart } from "../parts/annotation-charts.js";
 import { downloadButton } from "../parts/annotations/download.js";
 import { allDefinitions } from "../parts/annotations/panel.js";
 
 const FILTERS = ["key", "source", "pending", "trace_id", "span_id"];
-const PERIODS = [7, 30, 90];
+const PERIODS = [7, 30, 90, 365];
 
 const COLUMNS = [
   [
@@ -43,12 +44,16 @@ export default async function show(root) {
   );
   const charts = loading((signal) => annotationCharts(Number(period.value), signal));
   period.onchange = () => {
-    keep({ days: period.value });
+    list.filter({ days: period.value });
     charts.load();
   };
   const list = pagedList({
     path: "/api/v1/annotations",
     filters: FILTERS,
+    fetch(path, query, options) {
+      const since = query.span_id ? null : periodStart(Number(period.value));
+      return get(path, { ...query, since }, options);
+    },
     draw: (found) => table(COLUMNS, found, "fixed"),
     none,
   });
@@ -91,7 +96,7 @@ export default async function show(root) {
 }
 
 function none(isFiltered) {
-  if (isFiltered) return empty("search", "No annotations match", "Choose another key, source or state.");
+  if (isFiltered) return empty("search", "No annotations match", "Choose another period or filter.");
   const links = h(
     "div.row",
     h("a.button.primary", { href: "/definitions" }, "Definitions"),
@@ -99,7 +104,7 @@ function none(isFiltered) {
   );
   return empty(
     "annotations",
-    "No annotations yet",
+    "No annotations in this period",
     "Define what to ask, such as a rating, " +
       "then open a span to annotate it or send values through the API.",
     links,

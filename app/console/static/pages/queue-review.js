@@ -10,7 +10,7 @@ import { button, crumbs, empty, notice, toast, whileBusy } from "../lib/widgets.
 import { allDefinitions, annotationPanel } from "../parts/annotations/panel.js";
 import { reviewer } from "../parts/annotations/reviewer.js";
 import { queueApi, questionsOf } from "../parts/queues/api.js";
-import { payload } from "../parts/payload.js";
+import { spanContent } from "../parts/span-content.js";
 
 const PATH = queueApi(given.queue);
 const AS_REVIEWER = { identity_id: reviewer };
@@ -112,7 +112,7 @@ function itemView(item, span, panel, next) {
   panel.prepend(
     fill(footer, h("a.grow", { href: spanPage(span), target: "_blank" }, "Open span"), skip, done),
   );
-  return h("div.split.reviewing", h("div.stack", [span.input, span.output].map((one) => h("section.card", payload(one)))), panel);
+  return h("div.split.reviewing", h("div.stack", spanContent(span)), panel);
 }
 
 function press(event) {

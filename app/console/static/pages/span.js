@@ -1,13 +1,13 @@
 // One span, or the log of one.
 
-import { get, remove } from "../lib/api.js";
+import { get, remove, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { clip, duration, secondsBetween, words } from "../lib/format.js";
 import { confirmDanger } from "../lib/forms.js";
 import { asked, given, spanPage } from "../lib/place.js";
 import { badge, button, crumbs, facts } from "../lib/widgets.js";
 import { allDefinitions, annotationPanel, spanPath } from "../parts/annotations/panel.js";
-import { payload } from "../parts/payload.js";
+import { section, spanContent } from "../parts/span-content.js";
 import { spanName } from "../parts/span-list.js";
 
 export default async function show(root) {
@@ -23,8 +23,7 @@ export default async function show(root) {
   );
   const content = h(
     "div.stack",
-    section("Input", payload(span.input)),
-    section("Output", payload(span.output)),
+    spanContent(span),
     trace.data.length > 1 && section("In this trace", siblings(span, trace)),
     section("Details", details(span)),
   );
@@ -43,9 +42,6 @@ export default async function show(root) {
   );
 }
 
-const section = (title, content) =>
-  h("section.card.stack.tight", { "aria-label": title }, h("h2", title), content);
-
 function siblings(span, { data, next_cursor }) {
   const link = (one) =>
     h(
@@ -53,14 +49,19 @@ function siblings(span, { data, next_cursor }) {
       { href: spanPage(one), "aria-current": one.span_id === span.span_id ? "page" : null },
       clip(spanName(one), 60),
     );
-  return h("div.row", data.toReversed().map(link), next_cursor && h("span.muted", "and more"));
+  const began = (one) => Date.parse(one.started_at ?? one.created_at);
+  const inOrder = data.toReversed().toSorted((a, b) => began(a) - began(b));
+  return h("div.row", inOrder.map(link), next_cursor && spansWith(span, "trace_id", "and more"));
 }
+
+const spansWith = (span, name, label = span[name]) =>
+  span[name] && h("a", { href: url("/traces", { [name]: span[name] }) }, clip(label));
 
 function details(span) {
   const attributes = (title, values) => {
     const entries = Object.entries(values).map(([name, value]) => [
       name,
-      typeof value === "string" ? value : JSON.stringify(value),
+      clip(typeof value === "string" ? value : JSON.stringify(value), 20_000),
     ]);
     return (
       entries.length > 0 &&
@@ -69,14 +70,10 @@ function details(span) {
   };
   return [
     facts([
-      [
-        "Trace",
-        h(
-          "a",
-          { href: `/traces?${new URLSearchParams({ trace_id: span.trace_id })}` },
-          span.trace_id,
-        ),
-      ],
+      ["Model", spansWith(span, "model")],
+      ["User", spansWith(span, "user_id")],
+      ["Session", spansWith(span, "session_id")],
+      ["Trace", spansWith(span, "trace_id")],
       ["Span", given.log ? h("a", { href: spanPage(span) }, span.span_id) : span.span_id],
       [
         "Log",

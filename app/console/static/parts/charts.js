@@ -13,8 +13,11 @@ export function chartCard(title, note, content) {
   return h("section.card.stack.tight", { "aria-label": title }, header, content);
 }
 
-/** `series` are `{name, colour}`. `columns` are `{label, tick?, amounts}`, an amount a series. */
-export function columnChart({ title, series, columns }) {
+/**
+ * `series` are `{name, colour}`. `columns` are `{label, tick?, amounts}`, an amount a series.
+ * `linkOf(series, column)` is where a piece leads or, with no column, its entry in the legend.
+ */
+export function columnChart({ title, series, columns, linkOf = () => null }) {
   const tallest = Math.max(1, ...columns.map(({ amounts }) => sum(amounts)));
   const paint = (at) => ({ "--colour": series[at].colour });
 
@@ -23,20 +26,28 @@ export function columnChart({ title, series, columns }) {
     return [label, ...lines.filter(Boolean)].join("\n");
   }
 
-  function piece(amount, at) {
-    const height = `${(100 * amount) / tallest}%`;
-    return amount > 0 && h("div", { style: { ...paint(at), height } });
+  function piece(column, amount, at) {
+    const style = { ...paint(at), height: `${(100 * amount) / tallest}%` };
+    // A keyboard reaches the legend's links, and is spared these hundreds.
+    return amount > 0 && h("a", { style, href: linkOf(series[at], column), tabindex: -1 });
   }
 
   function key({ name }, at) {
     const total = sum(columns.map(({ amounts }) => amounts[at]));
     const swatch = h("i", { style: paint(at) });
-    return h("span.text", swatch, clip(name, 40), " ", h("span.muted", number(total)));
+    const href = linkOf(series[at]);
+    const content = [swatch, clip(name, 40), " ", h("span.muted", number(total))];
+    return h(href ? "a.text" : "span.text", { href }, content);
   }
 
   const filled = columns.filter(({ amounts }) => sum(amounts));
   const description = [title, ...filled.map(told)].join(". ");
-  const drawn = (column) => h("div.column", { title: told(column) }, column.amounts.map(piece));
+  const drawn = (column) =>
+    h(
+      "div.column",
+      { title: told(column) },
+      column.amounts.map((amount, at) => piece(column, amount, at)),
+    );
   return h(
     "figure.chart",
     h("div.axis", number(tallest)),

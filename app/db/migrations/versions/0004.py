@@ -22,7 +22,7 @@ def upgrade() -> None:
     for name in _ADDED:
         op.add_column("spans", sa.Column(name, sa.Text()))
     _read_attributes()
-    _index("spans", "owner_id_status_id", ["owner_id", "status", "id"])
+    _index("spans", "owner_id_status_id", ["owner_id", "status", "id"], "status = 'error'")
     _index("spans", "owner_id_created_at_id", ["owner_id", "created_at", "id"])
     for name in _LABELS:
         _index("spans", f"owner_id_{name}_id", ["owner_id", name, "id"], f"length({name}) <= 500")
