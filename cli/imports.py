@@ -42,6 +42,7 @@ def import_files(
     preview: Annotated[
         bool, typer.Option("--preview", help="Show the first 20 rows, and write nothing.")
     ] = False,
+    from_line: Annotated[int | None, _option("N", "With --preview, start at this line.")] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Give the exact counts, and write nothing.")
     ] = False,
@@ -52,7 +53,10 @@ def import_files(
     allow_removals: Annotated[
         bool, typer.Option("--allow-removals", help="Sync even if most of the source would go.")
     ] = False,
-    anchor: Annotated[str | None, _option("COLUMN", "The anchors' column.")] = None,
+    anchor: Annotated[
+        list[str] | None,
+        _option("COLUMN", "The anchors' column, or a dotted path. Repeat it to join several."),
+    ] = None,
     positive: Annotated[str | None, _option("COLUMN", "The positives' column.")] = None,
     negative: Annotated[
         list[str] | None, _option("COLUMN", "A column of negatives. Repeats; '' means none.")
@@ -61,6 +65,25 @@ def import_files(
         str | None, _option("COLUMN", "Per-row tags: a list, or names between commas.")
     ] = None,
     label: Annotated[str | None, _option("COLUMN", "Keep only rows with a 1 or yes here.")] = None,
+    where: Annotated[
+        list[str] | None,
+        _option("TEST", "Keep only rows with COLUMN=VALUE, or != >= <= > <. Repeats."),
+    ] = None,
+    ignore: Annotated[list[str] | None, _option("COLUMN", "It does not matter. Repeats.")] = None,
+    metadata_column: Annotated[
+        list[str] | None, _option("COLUMN", "Keep it as the pairs' metadata. Repeats.")
+    ] = None,
+    lists: Annotated[
+        Literal["parse", "text"] | None,
+        typer.Option(help="Whether a cell like ['a', 'b'] is a list."),
+    ] = None,
+    pairing: Annotated[
+        Literal["position", "all"] | None,
+        typer.Option(help="How a list of anchors goes with a list of positives."),
+    ] = None,
+    codes: Annotated[
+        Literal["keep"] | None, typer.Option(help="Take ids, or yes and no, for the texts.")
+    ] = None,
     max_negatives: Annotated[int | None, _option("N", "Use a record's first N negatives.")] = None,
     invalid_row_policy: Annotated[
         Literal["skip", "fail"], typer.Option(help="With fail, one bad row and nothing is written.")
@@ -69,8 +92,9 @@ def import_files(
     encoding: Annotated[str, _option("NAME", "Such as cp1252 or utf-16.")] = "utf-8",
     delimiter: Annotated[str | None, _option("CHARACTER", "One character, or tab.")] = None,
     quoting: Annotated[
-        Literal["standard", "none"], typer.Option(help="With none, a double quote is just text.")
-    ] = "standard",
+        Literal["standard", "none"] | None,
+        typer.Option(help="With none, a double quote is just text."),
+    ] = None,
     header: Annotated[
         bool, typer.Option(help="Without one, a COLUMN is a position from 1.")
     ] = True,
@@ -84,6 +108,8 @@ def import_files(
     """
     if preview and dry_run:
         raise typer.BadParameter("give --preview or --dry-run, not both")
+    if from_line and not preview:
+        raise typer.BadParameter("--from-line needs --preview")
     if source and len(files) > 1:
         raise typer.BadParameter("a source is one file: each would withdraw the rows of the last")
     options = {name: value for name, value in context.params.items() if name not in _OF_THE_COMMAND}

@@ -1,7 +1,7 @@
 """`feedline jobs`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -22,6 +22,9 @@ def jobs(
     rejects: Annotated[
         bool, typer.Option("--rejects", help="Print its rejects; in a file or a pipe, as CSV.")
     ] = False,
+    rejected_records: Annotated[
+        bool, typer.Option("--rejected-records", help="Print them whole, to mend and import again.")
+    ] = False,
     project: Annotated[str | None, typer.Option(help="List only this project's.")] = None,
     kind: Annotated[str | None, typer.Option(help="List only this kind.")] = None,
     status: Annotated[Status | None, typer.Option(help="List only those in this state.")] = None,
@@ -29,15 +32,17 @@ def jobs(
     as_json: AsJson = False,
 ) -> None:
     """List jobs, newest first, or show, follow, cancel or retry one."""
-    if cancel + retry + rejects > (job_id is not None):
-        raise typer.BadParameter("give a job's ID and one of --cancel, --retry and --rejects")
+    if cancel + retry + rejects + rejected_records > (job_id is not None):
+        raise typer.BadParameter(
+            "give a job's ID and one of --cancel, --retry, --rejects and --rejected-records"
+        )
     with connect() as client:
         if job_id is None:
             filters = JobFilter(project=project, kind=kind, status=status, limit=limit)
             ended = _watch_unfinished(client, filters) if watch else []
             _list(ended or list(client.jobs(**filters)), as_json)
-        elif rejects:
-            _print_rejects(client.job(job_id))
+        elif rejects or rejected_records:
+            _print_rejects(client.job(job_id), "csv" if rejects else "jsonl")
         else:
             job = client.job(job_id)
             job = job.cancel() if cancel else job.retry() if retry else job
@@ -53,13 +58,13 @@ def _watch_unfinished(client: CommandClient, filters: JobFilter) -> list[Job]:
     return [follow(client, unfinished[job_id]) for job_id in sorted(unfinished)][::-1]
 
 
-def _print_rejects(job: Job) -> None:
-    """The CSV holds users' text as it is, which a terminal would obey."""
+def _print_rejects(job: Job, format: Literal["csv", "jsonl"]) -> None:
+    """The file holds users' text as it is, which a terminal would obey."""
     if sys.stdout.isatty():
         for reject in job.rejects():
             say_reject(reject)
     else:
-        job.export_rejects(sys.stdout.buffer)
+        job.export_rejects(sys.stdout.buffer, format)
 
 
 def _list(found: list[Job], as_json: bool) -> None:

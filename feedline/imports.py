@@ -18,17 +18,23 @@ OPENING_BYTES = 1 << 20
 class ImportOptions(TypedDict, total=False):
     """As in the query string. One that is not listed here is sent all the same."""
 
-    anchor: str | None
+    anchor: str | Sequence[str] | None
     positive: str | None
     negative: str | Sequence[str] | None
     tag: str | Sequence[str] | None
     tags_column: str | None
     label: str | None
+    where: str | Sequence[str] | None
+    ignore: str | Sequence[str] | None
+    metadata_column: str | Sequence[str] | None
+    lists: Literal["parse", "text"] | None
+    pairing: Literal["position", "all"] | None
+    codes: Literal["keep"] | None
     max_negatives: int | None
     format: Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx"] | None
     encoding: str
     delimiter: str | None
-    quoting: Literal["standard", "none"]
+    quoting: Literal["standard", "none"] | None
     header: bool
     sheet: str | None
     filename: str | None
@@ -36,6 +42,7 @@ class ImportOptions(TypedDict, total=False):
     dry_run: bool
     source: str | None
     allow_removals: bool
+    from_line: int | None  # only for a preview
 
 
 class Upload(Result):
@@ -55,6 +62,7 @@ class PreviewRow(Result):
     positive: str | None
     negative: str | None
     tags: list[str]
+    metadata: Json
     error: str | None
     message: str | None
     excerpt: str | None

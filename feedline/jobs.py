@@ -106,9 +106,9 @@ class Job(Result):
     def rejects(self, limit: int | None = None) -> Iterator[Reject]:
         return map(Reject, self._connection.pages(f"{self._path}/rejects", {"limit": limit}))
 
-    def export_rejects(self, to: File) -> None:
-        """Download all of the rejects as CSV."""
-        self._connection.download(f"{self._path}/rejects", to, {"format": "csv"})
+    def export_rejects(self, to: File, format: Literal["csv", "jsonl"] = "csv") -> None:
+        """Download all of the rejects as CSV, or as `jsonl` their records, to mend and import."""
+        self._connection.download(f"{self._path}/rejects", to, {"format": format})
 
 
 def queue_job(

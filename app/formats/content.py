@@ -31,16 +31,22 @@ class Content:
         self._max_bytes = limits.max_gunzipped_bytes
         self._size = file.seek(0, io.SEEK_END)
         self._measured = False
+        self._stream = _Stream(iter(()))
         file.seek(0)
         self.compression = "gzip" if file.read(2) == b"\x1f\x8b" else None
 
     def fraction(self) -> float:
         return self._file.tell() / (self._size or 1)
 
+    def bytes_read(self) -> int:
+        """In this pass, after gunzip."""
+        return self._stream.given
+
     def open(self) -> io.BufferedReader:
         self._file.seek(0)
         blocks = self._gunzip() if self.compression else iter(lambda: self._file.read(BLOCK), b"")
-        return io.BufferedReader(_Stream(blocks), BLOCK)
+        self._stream = _Stream(blocks)
+        return io.BufferedReader(self._stream, BLOCK)
 
     def _gunzip(self) -> Iterator[bytes]:
         """At the first sign of a bomb, unpack it all unparsed, which is far quicker to refuse."""
@@ -94,6 +100,7 @@ class _Stream(io.RawIOBase):
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self._blocks = blocks
         self._rest = b""
+        self.given = 0
 
     def readable(self) -> bool:
         return True
@@ -102,4 +109,5 @@ class _Stream(io.RawIOBase):
         data = self._rest or next(self._blocks, b"")
         size = min(len(data), len(buffer))
         buffer[:size], self._rest = data[:size], data[size:]
+        self.given += size
         return size

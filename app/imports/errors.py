@@ -1,7 +1,4 @@
-"""Why a whole file is refused, and why one row of a sound file is left out.
-
-A message spells the option that settles it as `name=value`, which the CLI turns into a flag.
-"""
+"""Why a whole file is refused, and why one row of a sound file is left out."""
 
 from app.core.errors import InvalidRequest
 
@@ -66,8 +63,20 @@ class TooManyPairs(InvalidRequest):
     code = "too_many_pairs"
 
 
+class UnequalLists(InvalidRequest):
+    """Anchors and positives are paired by position, and one list is longer."""
+
+    code = "unequal_lists"
+
+
+class LongChat(InvalidRequest):
+    """A chat is more than one user's turn and its answer."""
+
+    code = "long_chat"
+
+
 class NotRelevant(InvalidRequest):
-    """The row's label says that it is no match."""
+    """The row's label says that it is no match, or it fails a `where`."""
 
     code = "not_relevant"
 

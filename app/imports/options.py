@@ -1,9 +1,10 @@
 """What a client can say about an import, all of it in the query string."""
 
 import codecs
-from typing import Literal
+import re
+from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator
 
 from app.core.schemas import Id, Storable
 from app.datasets.names import Name
@@ -12,9 +13,25 @@ from app.datasets.tags import MAX_TAGS_ON_PAIR
 Format = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx"]
 
 MAX_FILENAME_CHARS = 255
+_MAX_REPEATS = 100
+_CONDITION = re.compile(r"\s*([^<>=!].*?)\s*(>=|<=|!=|==?|>|<)\s*(.*?)\s*", re.DOTALL)
 
 # Python counts these among its text encodings, but no file is saved in them.
 _NOT_FOR_FILES = {"idna", "punycode", "raw-unicode-escape", "unicode-escape"}
+
+
+class Condition(NamedTuple):
+    """One `where`."""
+
+    column: str
+    comparison: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Condition":
+        if len(text) > 500 or not (parts := _CONDITION.fullmatch(text)):
+            raise ValueError("give COLUMN=VALUE, or use one of != >= <= > <")
+        return cls(parts[1], parts[2].replace("==", "="), parts[3])
 
 
 class ReadOptions(BaseModel):
@@ -22,8 +39,11 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    anchor: str | None = Field(
-        None, description="The anchor's column: a name, or with `header=false` a position from 1."
+    anchor: list[str] = Field(
+        [],
+        max_length=_MAX_REPEATS,
+        description="The anchor's column: a name, a dotted path, or with `header=false` a position "
+        "from 1. Repeats, to join columns with a blank line.",
     )
     positive: str | None = Field(None, description="The positive's column.")
     negative: list[str] = Field(
@@ -38,17 +58,75 @@ class ReadOptions(BaseModel):
         None, description="A column of per-row tags: a list, or names between commas."
     )
     label: str | None = Field(None, description="A yes or no column; rows with a no are rejected.")
+    where: list[str] = Field(
+        [],
+        max_length=_MAX_REPEATS,
+        description="Keep the rows for which `COLUMN=VALUE`, `!=`, `>=`, `<=`, `>` or `<` holds, "
+        "and reject the others. Repeats.",
+    )
+    ignore: list[str] = Field(
+        [], max_length=1000, description="A column that does not matter. Repeats."
+    )
+    metadata_column: list[str] = Field(
+        [],
+        max_length=_MAX_REPEATS,
+        description="A column to keep as metadata; one of objects gives its keys. Repeats.",
+    )
+    lists: Literal["parse", "text"] | None = Field(
+        None, description="Whether a cell that spells a list, such as `['a', 'b']`, is that list."
+    )
+    pairing: Literal["position", "all"] | None = Field(
+        None, description="How a list of anchors goes with a list of positives."
+    )
+    codes: Literal["keep"] | None = Field(
+        None, description="Take values for texts even if they look like ids, or are yes and no."
+    )
     max_negatives: int | None = Field(
         None, ge=0, description="Use only the first N negatives of each record."
     )
     format: Format | None = Field(None, description="Else the content decides.")
     encoding: str = Field("utf-8", description="Such as `cp1252` or `utf-16`.")
     delimiter: str | None = Field(None, description="One character, or `tab`.")
-    quoting: Literal["standard", "none"] = Field(
-        "standard", description="With `none`, a double quote is ordinary text."
+    quoting: Literal["standard", "none"] | None = Field(
+        None,
+        description="With `none`, a double quote is ordinary text. With `standard`, it encloses a "
+        "cell even if that cell's lines look like rows.",
     )
     header: bool = Field(True, description="`false` if the first row is already data.")
     sheet: str | None = Field(None, description="The name of the xlsx sheet to read.")
+
+    def named(self, option: str) -> list[str]:
+        """The columns that an option names."""
+        if option == "where":
+            return [condition.column for condition in self.conditions()]
+        given = getattr(self, option)
+        return [name for name in (given if isinstance(given, list) else [given]) if name]
+
+    def named_columns(self) -> list[tuple[str, str]]:
+        """Each column that any option names, after that option."""
+        roles = ("anchor", "positive", "negative", "tags_column", "metadata_column")
+        options = (*roles, "label", "where", "ignore")
+        return [(option, name) for option in options for name in self.named(option)]
+
+    def conditions(self) -> list[Condition]:
+        return list(map(Condition.parse, self.where))
+
+    @field_validator("anchor", "where", "ignore", "metadata_column", mode="before")
+    @classmethod
+    def _distinct(cls, given: Any) -> Any:
+        """Stored options give one anchor as a text."""
+        return list(dict.fromkeys(filter(None, given if isinstance(given, list) else [given])))
+
+    @field_serializer("anchor")
+    def _one_as_text(self, anchor: list[str]) -> str | list[str]:
+        return anchor[0] if len(anchor) == 1 else anchor
+
+    @field_validator("where")
+    @classmethod
+    def _conditions(cls, where: list[str]) -> list[str]:
+        for condition in where:
+            Condition.parse(condition)
+        return where
 
     @field_validator("encoding")
     @classmethod
@@ -90,6 +168,10 @@ class ImportOptions(UploadOptions, ReadOptions):
     allow_removals: bool = Field(
         False, description="Sync even if most of the source goes, or more rows are rejected."
     )
+
+
+class PreviewQuery(ImportOptions):
+    from_line: int = Field(1, ge=1, description="Show the rows from this line on.")
 
 
 class ImportQuery(ImportOptions):

@@ -5,24 +5,25 @@ from typing import IO
 
 from app.core.schemas import ErrorOut
 from app.core.settings import Limits
-from app.imports.columns import shown
+from app.datasets.metadata import unpack_metadata
 from app.imports.errors import MappingRequired
-from app.imports.options import ReadOptions
+from app.imports.names import shown
+from app.imports.options import PreviewQuery
 from app.imports.readers.records import Record
 from app.imports.reading import Reading
 from app.imports.rows import Row
 from app.imports.schemas import Preview, PreviewRow, RawRow
 from app.imports.values import display
-from app.jobs.rejects import Reject
+from app.jobs.rejects import Reject, advice_of
 
 PREVIEW_ROWS = 20
 
 
-def preview(file: IO[bytes], options: ReadOptions, limits: Limits) -> Preview:
+def preview(file: IO[bytes], options: PreviewQuery, limits: Limits) -> Preview:
     """Raises what would fail the import, unless there are columns to choose a mapping from."""
     reading = Reading(file, options, limits)
     try:
-        rows, error = list(map(_row, islice(reading.rows(), PREVIEW_ROWS))), None
+        rows, error = list(map(_row, islice(reading.rows(options.from_line), PREVIEW_ROWS))), None
     except MappingRequired as refusal:
         rows, error = [], ErrorOut(**refusal.body())
     return Preview(
@@ -36,11 +37,22 @@ def preview(file: IO[bytes], options: ReadOptions, limits: Limits) -> Preview:
 
 def _row(row: Row) -> PreviewRow:
     if isinstance(row, Reject):
-        return PreviewRow(**row._asdict())
-    line, texts, tags, _ = row
+        return PreviewRow(
+            line=row.line,
+            error=row.error,
+            message=row.message,
+            excerpt=row.excerpt,
+            **advice_of(row.advice),
+        )
+    line, texts, tags, metadata = row
     anchor, positive, negative = (text.decode() if text else None for text in texts[1:])
     return PreviewRow(
-        line=line, anchor=anchor, positive=positive, negative=negative, tags=list(tags)
+        line=line,
+        anchor=anchor,
+        positive=positive,
+        negative=negative,
+        tags=list(tags),
+        metadata=unpack_metadata(metadata),
     )
 
 

@@ -1,28 +1,59 @@
 """The one way a file becomes rows. Preview, dry run and import all go through it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
-from typing import IO, Any
+from itertools import chain
+from typing import IO
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from app.core.settings import Limits
-from app.imports.columns import Columns, Mapping, shown
-from app.imports.doubts import refuse_doubtful
-from app.imports.errors import NoRows
+from app.formats.content import BLOCK, Content
+from app.formats.json import sniff
+from app.formats.text import TextFile
+from app.imports import checks
+from app.imports.errors import MappingRequired, NoRows, UnsupportedFormat
+from app.imports.mapping import Cells, Columns, Mapping, choose, no_header
+from app.imports.names import shown
 from app.imports.options import Format, ReadOptions
-from app.imports.readers.formats import open_records
-from app.imports.readers.records import OPENING_ROWS, Record
-from app.imports.rows import Row, expand
+from app.imports.readers import delimited, json, parquet, xlsx
+from app.imports.readers.records import OPENING_ROWS, Record, Records
+from app.imports.rows import Row, expand, reshape
+from app.imports.verdicts import VerdictCheck
 from app.jobs.rejects import Reject
+
+_BINARY_READERS = {"parquet": parquet.read, "xlsx": xlsx.read}
+_BINARY: dict[bytes, Format] = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx"}
+_UNPACK = "Unpack it first; only gzip around CSV or JSON is read as it is."
+_TABLE = "Import a table of pairs: CSV, JSON, Parquet or xlsx."
+_UNSUPPORTED: dict[bytes | tuple[bytes, ...], str] = {
+    b"\xd0\xcf\x11\xe0": "an .xls or password-protected workbook. Save it as plain xlsx or CSV.",
+    b"%PDF-": f"a PDF. {_TABLE}",
+    (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"): f"an image. {_TABLE}",
+    (b"<!DOCTYPE html", b"<!doctype html", b"<html"): f"a web page. {_TABLE}",
+    b"<?xml ": f"an XML document. {_TABLE}",
+    b"SQLite format 3\0": "an SQLite database. Export its table as CSV.",
+    b"ARROW1\0": "an Arrow file. Save it as Parquet.",
+    b"\xff\xff\xff\xff": "an Arrow stream. Save it as Parquet.",
+    b"version https://git-lfs": "a Git LFS pointer. Fetch the data itself with `git lfs pull`.",
+    b"\x1f\x8b": f"compressed twice. {_UNPACK}",
+    b"\x28\xb5\x2f\xfd": f"compressed with zstd. {_UNPACK}",
+    b"\xfd7zXZ\0": f"compressed with xz. {_UNPACK}",
+    b"BZh91AY": f"compressed with bzip2. {_UNPACK}",
+    b"7z\xbc\xaf": f"a 7z archive. {_UNPACK}",
+}
+_CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r\f\x1b"))
 
 
 class ColumnMapping(BaseModel):
     anchor: str
+    joined_to_anchor: list[str] = Field([], description="Each follows after a blank line.")
     positive: str
+    more_positives: list[str] = []
     negative: list[str]
     tags_column: str | None
     label: str | None
+    where: list[str] = []
+    metadata_column: list[str] = []
 
 
 class Layout(BaseModel):
@@ -44,28 +75,66 @@ class Layout(BaseModel):
         return self.model_dump(include=deciding) == other.model_dump(include=deciding)
 
 
+def open_records(file: IO[bytes], options: ReadOptions, limits: Limits) -> Records:
+    """Opens the file with the reader of the format that its content shows."""
+    content = Content(file, limits)
+    head = content.open().read(BLOCK)
+    format = options.format or _binary_format(head)
+    if format in _BINARY_READERS:
+        if content.compression:
+            raise UnsupportedFormat(f"This is {format} inside gzip. {_UNPACK}")
+        return _BINARY_READERS[format](file, options, limits)
+    text = TextFile(file, limits, options.encoding)
+    if not format and text.encoding == "utf-8" and _is_binary(head):
+        raise UnsupportedFormat(
+            f"This is a binary file of a kind that Feedline does not read. {_TABLE}"
+        )
+    format = format or (None if options.delimiter else sniff(text))
+    if format == "json" or format == "jsonl":
+        return json.read(text, options, format)
+    return delimited.read(text, options)
+
+
+def _binary_format(head: bytes) -> Format | None:
+    if head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257]:
+        raise UnsupportedFormat(f"This is a tar archive. {_UNPACK}")
+    for signature, what in _UNSUPPORTED.items():
+        if head.lstrip(b"\r\n").startswith(signature):
+            raise UnsupportedFormat(f"This is {what}")
+    return next((format for mark, format in _BINARY.items() if head.startswith(mark)), None)
+
+
+def _is_binary(head: bytes) -> bool:
+    """Text has next to no control bytes, but for the NULs beside the letters of UTF-16."""
+    start = head[:1024]
+    if any(not start[:8][side::2].strip(b"\0") for side in (0, 1)):
+        return False
+    controls = len(start) - len(start.translate(None, _CONTROL_BYTES))
+    return controls > max(3, len(start) // 20)
+
+
 class Reading:
     """One pass over a seekable file. A fault of the whole file is raised as a `FeedlineError`."""
 
     def __init__(self, file: IO[bytes], options: ReadOptions, limits: Limits) -> None:
-        self._options = options
-        self._limits = limits
+        self._options, self._limits = options, limits
         self._records = open_records(file, options, limits)
+        self._columns = Columns([], options)
         self._mapping: Mapping | None = None
-        self._upcoming: list[Record | Reject] = []
-        self.opening: list[Record] = []
+        self._verdicts = VerdictCheck()
+        self.opening: list[Record] = []  # the first records that were asked for
 
     def fraction(self) -> float:
         return min(self._records.fraction(), 1.0)
 
-    def rows(self) -> Iterator[Row]:
-        return chain.from_iterable(self._stretches())
+    def rows(self, from_line: int = 1) -> Iterator[Row]:
+        """The records before `from_line` are checked, and give no rows."""
+        return chain.from_iterable(self._batches(from_line))
 
     def layout(self) -> Layout:
         """What is known so far; complete once `rows` has ended."""
         records, mapping = self._records, self._mapping
         names = list(map(shown, records.columns))
-        used = set(mapping.used() if mapping else range(len(names)))
         return Layout(
             format=records.format,
             compression=records.compression,
@@ -74,76 +143,106 @@ class Reading:
             sheet=records.sheet,
             header_line=records.header_line,
             columns=names,
-            mapping=_by_name(mapping, names) if mapping else None,
-            ignored_columns=[name for at, name in enumerate(names) if name and at not in used],
+            mapping=_by_name(mapping, names, self._options) if mapping else None,
+            ignored_columns=_unused(mapping, names) if mapping else [],
         )
 
-    def _stretches(self) -> Iterator[Iterator[Row]]:
-        """Runs of rows under one mapping. A table is one run; a new JSON key starts another."""
-        records = self._records
-        has_header = bool(records.columns)
-        rejected = False
-        for item in records.items:
-            if has_header or not isinstance(item, Reject):
-                self._upcoming = [item]
-                break
-            rejected = True
-            yield iter([item])
-        while self._upcoming:
-            items = self._look_ahead()
-            mapping = self._map(items)
-            if has_header:
-                self._columns().require_named()
-            run: Iterator[Record | Reject] = chain(items, records.items)
-            run = run if has_header else self._while_same_columns(run)
-            yield expand(run, mapping, self._options, self._limits)
-        if self._mapping or has_header:
-            self._columns().mapping()
-            self._columns().require_named()
-        if not (self._mapping or rejected):
+    def _batches(self, from_line: int) -> Iterator[Iterator[Row]]:
+        has_rows = False
+        for number, (batch, is_last) in enumerate(self._records.batches):
+            has_rows = has_rows or bool(batch)
+            try:
+                items = self._checked(batch, from_line, is_last=is_last)
+            except MappingRequired as refusal:
+                if number and batch:
+                    refusal.details[0]["line"] = batch[0][0]
+                raise
+            if from_line > 1:
+                items = [item for item in items if item[0] >= from_line]
+            if self._mapping:
+                yield expand(items, self._columns, self._mapping, self._limits)
+            else:
+                yield (item for item in items if isinstance(item, Reject))
+        if not has_rows:
             raise NoRows("The file has no rows to import. Check that it is the right file.")
 
-    def _look_ahead(self) -> list[Record | Reject]:
-        items = [*self._upcoming, *islice(self._records.items, OPENING_ROWS - 1)]
-        self._upcoming = []
-        width = len(self._records.columns)
-        return [one if isinstance(one, Reject) else _padded(one, width) for one in items]
+    def _checked(
+        self, batch: Sequence[Record | Reject], from_line: int, *, is_last: bool
+    ) -> Sequence[Record | Reject]:
+        """Maps any new columns, and refuses the file if this batch puts a column in doubt."""
+        records, is_first = self._records, self._mapping is None
+        unpadded = _cells(batch)
+        has_new_columns = len(records.columns) > len(self._columns.names)
+        if has_new_columns:
+            self._columns = Columns(records.columns, self._options)
+            batch = [_padded(item, len(records.columns)) for item in batch]
+        if not self.opening:
+            asked = (one for one in batch if not isinstance(one, Reject) and one[0] >= from_line)
+            self.opening = list(asked)[:OPENING_ROWS]
+        if has_new_columns or (is_first and unpadded):
+            self._map(unpadded, _cells(batch))
+        if not (mapping := self._mapping):
+            return batch
+        columns = self._columns
+        if is_last or (has_new_columns and records.is_table):
+            columns.require_named()
+        items = reshape(batch, columns, mapping)
+        rows = unpadded if items is batch and not has_new_columns else _cells(items)
+        checks.refuse_spelled_lists(columns, mapping, rows, is_table=records.is_table)
+        if has_new_columns:
+            checks.refuse_parallel_lists(columns, mapping, rows)
+        if is_first:
+            checks.refuse_codes(columns, mapping, rows)
+        checks.refuse_left_out(columns, mapping, rows)
+        self._verdicts.see(rows, is_last=is_last)
+        return items
 
-    def _map(self, items: list[Record | Reject]) -> Mapping:
-        sample = [item for item in items if not isinstance(item, Reject)]
-        self.opening = self.opening or sample
-        columns = self._columns()
-        mapping = columns.mapping()
-        if self._mapping:
-            mapping = mapping._replace(anchor=self._mapping.anchor, positive=self._mapping.positive)
-        cells = [_padded(record, len(columns.names))[1] for record in self.opening + sample]
-        refuse_doubtful(columns, mapping, cells, self._options)
-        self._mapping = mapping
-        return mapping
-
-    def _while_same_columns(self, items: Iterator[Record | Reject]) -> Iterator[Record | Reject]:
-        columns = self._records.columns
-        width = len(columns)
-        for item in items:
-            if len(columns) > width:
-                self._upcoming = [item]
-                return
-            yield item
-
-    def _columns(self) -> Columns:
-        return Columns(self._records.columns, self._options)
+    def _map(self, unpadded: list[Cells], rows: list[Cells]) -> None:
+        columns = self._columns
+        if not columns.is_header():
+            checks.refuse_multiple_choice(columns, rows, None)
+            raise no_header(columns, rows, is_table=self._records.is_table)
+        opening_width = max(map(len, unpadded[:OPENING_ROWS]), default=len(columns.names))
+        self._mapping = choose(columns, rows, opening_width, self._mapping)
+        self._verdicts.remap(columns, self._mapping)
 
 
-def _padded(record: Record, width: int) -> tuple[int, Sequence[Any]]:
-    line, cells = record
-    return line, [*cells, *[None] * (width - len(cells))]
+def _cells(items: Sequence[Record | Reject]) -> list[Cells]:
+    return [item[1] for item in items if type(item) is tuple]
 
 
-def _by_name(mapping: Mapping, names: list[str]) -> ColumnMapping:
+def _padded(item: Record | Reject, width: int) -> Record | Reject:
+    if isinstance(item, Reject) or len(item[1]) == width:
+        return item
+    return item[0], [*item[1], *[None] * (width - len(item[1]))]
+
+
+def _by_name(mapping: Mapping, names: list[str], options: ReadOptions) -> ColumnMapping:
+    anchor, *joined = (names[at] for at in mapping.anchors)
+    positive, *more = (names[at] for at in mapping.positives)
+    label = next((at for at, condition in mapping.filters if not condition), None)
     return ColumnMapping(
-        anchor=names[mapping.anchor],
-        positive=names[mapping.positive],
+        anchor=anchor,
+        joined_to_anchor=joined,
+        positive=positive,
+        more_positives=more,
         negative=[names[at] for at in mapping.negatives],
         tags_column=None if mapping.tags is None else names[mapping.tags],
-        label=None if mapping.label is None else names[mapping.label],
+        label=None if label is None else names[label],
+        where=list(map(shown, options.where)),
+        metadata_column=[names[at] for at in mapping.metadata],
     )
+
+
+def _unused(mapping: Mapping, names: list[str]) -> list[str]:
+    """An object is listed in place of its fields, unless one of them is used."""
+    positions = mapping.used
+    used = {names[at] for at in positions}
+    opened = {name.rpartition(".")[0] for name in used} - used
+    closed = set(names) - opened - {""}
+    return [
+        name
+        for at, name in enumerate(names)
+        if name and at not in positions and name not in opened
+        if name.rpartition(".")[0] not in closed
+    ]

@@ -23,9 +23,9 @@ from app.http.capacity import Capacity
 from app.http.pagination import Page, PageQuery
 from app.http.routing import Router, provider
 from app.imports import errors, service
-from app.imports.columns import shown
 from app.imports.models import Upload
-from app.imports.options import ImportOptions, ImportQuery, UploadOptions
+from app.imports.names import shown
+from app.imports.options import ImportQuery, PreviewQuery, UploadOptions
 from app.imports.preview import preview
 from app.imports.schemas import Preview, UploadOut
 from app.imports.service import IMPORT_JOB, ImportParams, ImportTakenBack, InputFile, plan_import
@@ -131,14 +131,14 @@ def delete_upload(runtime: Runtime, upload: Upload) -> None:
 
 @router.post(f"{UPLOAD}/preview", errors=[Busy, TooLarge, *_NOT_READ])
 def preview_upload(
-    runtime: Runtime, capacity: Capacity, upload: Upload, query: ImportOptions
+    runtime: Runtime, capacity: Capacity, upload: Upload, query: PreviewQuery
 ) -> Preview:
     """Show the columns, the mapping and the first 20 rows, as an import would read them.
 
     If no mapping is found, the answer still has the columns and the raw rows.
     """
     with runtime.db.write() as session:
-        service.remember_options(session, upload, query)
+        service.remember_options(session, upload, query.model_copy(update={"from_line": 1}))
     with capacity.upload(), _still_stored(upload), runtime.storage.open(upload.file_key) as file:
         return preview(file, query, runtime.limits)
 

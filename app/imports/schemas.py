@@ -4,7 +4,9 @@ from typing import Any
 from pydantic import Field
 
 from app.core.schemas import ErrorOut, Output
+from app.datasets.metadata import Metadata
 from app.imports.reading import Layout
+from app.jobs.schemas import Advice
 
 
 class UploadOut(Output):
@@ -16,7 +18,7 @@ class UploadOut(Output):
     created_at: datetime
 
 
-class PreviewRow(Output):
+class PreviewRow(Advice):
     """A pair as it would be stored, or else why the row would be rejected."""
 
     line: int
@@ -24,6 +26,7 @@ class PreviewRow(Output):
     positive: str | None = None
     negative: str | None = None
     tags: list[str] = Field(default_factory=list)
+    metadata: Metadata = Field(default_factory=dict)
     error: str | None = None
     message: str | None = None
     excerpt: str | None = None

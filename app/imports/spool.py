@@ -103,10 +103,11 @@ def _next_chunk(rows: Iterator[Row], start: int, written: int) -> RowChunk:
     for row in islice(rows, most):
         if isinstance(row, Reject):
             rejects.append(row)
-            continue
-        pairs.append(row)
-        _, anchor, positive, negative = row[1]
-        size += len(anchor) + len(positive) + len(negative or b"") + len(row[3] or b"")
+            size += len(row.record)
+        else:
+            pairs.append(row)
+            _, anchor, positive, negative = row[1]
+            size += len(anchor) + len(positive) + len(negative or b"") + len(row[3] or b"")
         if size >= CHUNK_BYTES:
             break
     return RowChunk(start + len(pairs) + len(rejects), pairs, rejects)

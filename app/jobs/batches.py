@@ -200,7 +200,7 @@ class Chunk(Generic[M]):
     is_last: bool = False
 
     def reject(self, item: Item[M], error: FeedlineError) -> None:
-        self.rejects.append(Reject.of(item.line, error, item.text.strip()))
+        self.rejects.append(Reject.of(item.line, error, item.text.strip(), item.text.strip()))
 
     def sift(self, outcomes: Iterable[T | FeedlineError]) -> list[T]:
         """Given an outcome for each item, reject those that are errors, and return the others."""
@@ -273,7 +273,8 @@ def _add(chunk: Chunk[M], number: int, line: str, model: type[M], limits: Limits
     try:
         chunk.items.append(Item(number, _parse(number, line, model, limits), line))
     except FeedlineError as error:
-        chunk.rejects.append(Reject.of(number, error, line.strip()))
+        whole = "" if isinstance(error, TooLarge) else line.strip()
+        chunk.rejects.append(Reject.of(number, error, line.strip(), whole))
 
 
 def _parse(number: int, line: str, model: type[M], limits: Limits) -> M:

@@ -120,6 +120,8 @@ class StoredReject(Base):
     error: Mapped[str]
     message: Mapped[str]
     excerpt: Mapped[str]
+    record: Mapped[str] = mapped_column(server_default="", deferred=True)
+    advice: Mapped[str] = mapped_column(server_default="")
 
 
 class LiveWorker(Base):

@@ -4,15 +4,14 @@ from app.accounts.service import Caller
 from app.core.errors import Busy
 from app.core.runtime import Runtime
 from app.db.engine import Database
-from app.formats.spreadsheets import spreadsheet_csv
 from app.http.capacity import Capacity
 from app.http.pagination import Page
 from app.http.routing import ANY_KEY, Router, provider
-from app.jobs import service
+from app.jobs import rejects, service
+from app.jobs.batches import JSON_LINES
 from app.jobs.intake import QUEUES, Accepted, Intake
 from app.jobs.models import Job, Queue
 from app.jobs.queue import InputExpired, JobNotRetryable, cancel, retry
-from app.jobs.rejects import Reject
 from app.jobs.schemas import JobOut, JobQuery, RejectOut, RejectQuery
 from app.jobs.waiting import PREFER_WAIT, seconds_to_wait, wait_for
 
@@ -49,14 +48,16 @@ def get_job(db: Database, job: Job) -> JobOut | Response:
     return response
 
 
-@router.get(f"{JOB}/rejects", scopes=ANY_KEY, produces=["text/csv"], errors=[Busy])
+@router.get(f"{JOB}/rejects", scopes=ANY_KEY, produces=["text/csv", JSON_LINES], errors=[Busy])
 def list_rejects(
     db: Database, capacity: Capacity, job: Job, query: RejectQuery
 ) -> Page[RejectOut] | Response:
     """List the rows that a job left out."""
+    name = f"job-{job.id}-rejects"
     if query.format == "csv":
-        rows = spreadsheet_csv(Reject._fields, service.all_rejects(db, job))
-        return capacity.download(rows, f"job-{job.id}-rejects.csv", "text/csv")
+        return capacity.download(rejects.as_csv(db, job), f"{name}.csv", "text/csv")
+    if query.format == "jsonl":
+        return capacity.download(rejects.as_json_lines(db, job), f"{name}.jsonl", JSON_LINES)
     with db.read() as session:
         return service.list_rejects(session, job, query)
 

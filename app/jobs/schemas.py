@@ -1,9 +1,10 @@
 from datetime import datetime
+from operator import not_
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from app.core.schemas import ErrorOut, Id, Output, Storable
+from app.core.schemas import ErrorOut, FixOut, Id, Output, Storable
 from app.http.pagination import PageQuery
 from app.jobs.models import Job, Status
 
@@ -50,7 +51,14 @@ class JobQuery(PageQuery):
     status: Status | None = None
 
 
-class RejectOut(Output):
+class Advice(Output):
+    """As in an error: both are there only if options would keep the row."""
+
+    cause: str | None = Field(None, exclude_if=not_, description="The message without `fixes`.")
+    fixes: list[FixOut] = Field([], exclude_if=not_)
+
+
+class RejectOut(Advice):
     line: int = Field(description="Where the record starts, from 1, or its place in an array.")
     error: str
     message: str
@@ -58,4 +66,8 @@ class RejectOut(Output):
 
 
 class RejectQuery(PageQuery):
-    format: Literal["json", "csv"] = Field("json", description="`csv` gives all the rejects.")
+    format: Literal["json", "csv", "jsonl"] = Field(
+        "json",
+        description="`csv` gives all the rejects, uncut. `jsonl` gives their records, to mend and "
+        "send again.",
+    )

@@ -1,6 +1,6 @@
 """Finding and showing jobs and their rejects."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from sqlalchemy import Select, exists, select, text
@@ -8,7 +8,6 @@ from sqlalchemy.orm import Session, defer
 
 from app.accounts.service import Caller
 from app.core.errors import NotFound
-from app.db.engine import Database
 from app.http.pagination import Page, PageQuery, fetch_page
 from app.jobs.kinds import KINDS
 from app.jobs.models import (
@@ -19,11 +18,9 @@ from app.jobs.models import (
     StoredReject,
     has_status,
 )
-from app.jobs.rejects import Reject
+from app.jobs.rejects import advice_of
 from app.jobs.schemas import JobOut, JobQuery, RejectOut, WaitingFor
 from app.jobs.worker_registry import is_served
-
-REJECTS_PER_READ = 5000
 
 
 def get_job(session: Session, caller: Caller, job_id: int, *, lock: bool = False) -> Job:
@@ -55,18 +52,8 @@ def has_unfinished_bulk_job(session: Session, dataset_id: int) -> bool:
 def list_rejects(session: Session, job: Job, query: PageQuery) -> Page[RejectOut]:
     statement = select(StoredReject).where(StoredReject.job_id == job.id)
     rejects, cursor = fetch_page(session, statement, StoredReject.position, query)
-    return Page[RejectOut].model_validate({"data": rejects, "next_cursor": cursor})
-
-
-def all_rejects(db: Database, job: Job) -> Iterator[Sequence[object]]:
-    """Read a batch at a time, so that a slow download holds no connection."""
-    fields = select(*(getattr(StoredReject, name) for name in Reject._fields))
-    of_job = fields.where(StoredReject.job_id == job.id).order_by(StoredReject.position)
-    for start in range(0, job.reject_count, REJECTS_PER_READ):
-        batch = of_job.where(StoredReject.position >= start).limit(REJECTS_PER_READ)
-        with db.read() as session:
-            rows = session.execute(batch).all()
-        yield from rows
+    shown = [RejectOut.model_validate(vars(one) | advice_of(one.advice)) for one in rejects]
+    return Page[RejectOut](data=shown, next_cursor=cursor)
 
 
 def _listed(caller: Caller, query: JobQuery) -> Select[Job]:

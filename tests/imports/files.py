@@ -11,6 +11,7 @@ import pytest
 
 from app.core.errors import FeedlineError
 from app.core.settings import Limits
+from app.datasets.metadata import unpack_metadata
 from app.imports.options import ReadOptions
 from app.imports.reading import Reading
 from app.jobs.rejects import Reject
@@ -39,6 +40,7 @@ class Read:
         self.pairs = [tuple(text.decode() for text in row[1][1:] if text) for row in kept]
         self.lines = [row[0] for row in kept]
         self.tags = [row[2] for row in kept]
+        self.metadata = [unpack_metadata(row[3]) for row in kept]
         self.layout = reading.layout()
         self.fraction = reading.fraction()
 

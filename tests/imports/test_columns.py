@@ -26,7 +26,7 @@ def test_unknown_names_are_listed_with_what_is_wanted():
     error = refusal("Export\ntitle;body\nq;p\nr;s")
     assert error.code == "mapping_required"
     assert error.details == [{"columns": ["title", "body"]}]
-    assert "anchor=NAME positive=NAME" in error.message
+    assert "anchor=NAME&positive=NAME" in error.message
     assert Read("title;body\nq;p", anchor="TITLE", positive="body").pairs == [("q", "p")]
 
 
@@ -43,7 +43,7 @@ def test_one_column_cannot_have_two_roles():
 
 def test_two_columns_of_one_name_are_settled_by_position():
     content = "question,answer,answer,note,note\nq,first,second,,"
-    assert "positive=2 or positive=3" in refusal(content).message
+    assert [fix.options for fix in refusal(content).fixes] == [{"positive": at} for at in "23"]
     assert Read(content, positive="3").pairs == [("q", "second")]
 
 
@@ -51,7 +51,8 @@ def test_two_columns_of_one_name_are_settled_by_position():
 def test_a_column_of_judgements_must_be_settled(column):
     content = "query,passage," + column
     assert refusal(content).code == "mapping_required"
-    assert Read(content, anchor="query", positive="passage").pairs == [("q", "p")]
+    assert refusal(content, anchor="query", positive="passage").code == "mapping_required"
+    assert Read(content, ignore=[column.partition("\n")[0]]).pairs == [("q", "p")]
 
 
 @pytest.mark.parametrize("rest", ["label\nq,p,billing", "negative,score\nq,p,n,0.5"])

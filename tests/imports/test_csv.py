@@ -85,7 +85,7 @@ def test_without_a_header_an_unclear_delimiter_is_asked_for(content):
 
 
 def test_without_a_header_the_columns_are_asked_for():
-    assert "anchor=1 positive=2" in refusal("q,p\nr,s", header=False).message
+    assert "anchor=1&positive=2" in refusal("q,p\nr,s", header=False).message
 
 
 def test_positions_do_not_turn_the_first_pair_into_a_header():

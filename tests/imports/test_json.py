@@ -70,7 +70,7 @@ def test_a_record_with_no_positive_is_one_rejected_row():
 
 
 def test_only_texts_and_whole_numbers_are_values():
-    values = [42, 7.0, 1.5, True, {"text": "t"}, [["a"]], [{"title": "t"}], 1e30]
+    values = [42, 7.0, 1.5, True, {"size": 2}, [["a"]], [{"title": "t"}], 1e30]
     read = Read(json_lines(*({"anchor": "q", "positive": value} for value in values)))
     assert read.pairs == [("q", "42"), ("q", "7")]
     assert read.errors == [(line, "not_text") for line in range(3, 9)]
@@ -105,6 +105,6 @@ def test_an_empty_array_has_no_rows():
 def test_a_whole_number_past_64_bits_is_rejected_in_lines_and_arrays_alike():
     numbers = 2**64 - 1, -(2**63), 2**64, -(2**63) - 1
     records = [{"anchor": "q", "positive": number} for number in numbers]
-    for read in (Read(json_lines(*records)), Read(json.dumps(records))):
+    for read in (Read(json_lines(*records), codes="keep"), Read(json.dumps(records), codes="keep")):
         assert read.pairs == [("q", str(number)) for number in numbers[:2]]
         assert read.errors == [(3, "not_text"), (4, "not_text")]

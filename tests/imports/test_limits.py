@@ -60,7 +60,7 @@ def huge_product(file):
 
 
 def long_anchor_in_many_pairs(file):
-    record = {"query": "e\u0301" * 500_000, "pos": ["p"], "neg": list(map(str, range(10_000)))}
+    record = {"query": "e\u0301" * 500_000, "pos": ["p"], "neg": [f"n{n}" for n in range(10_000)]}
     file.write(json.dumps(record).encode())
 
 
@@ -77,7 +77,7 @@ def stray_cell(file):
         (deep_array, "FEEDLINE_MAX_JSON_DEPTH"),
         (deep_line, "FEEDLINE_MAX_JSON_DEPTH"),
         (huge_product, "FEEDLINE_MAX_PAIRS_PER_RECORD"),
-        (long_anchor_in_many_pairs, "FEEDLINE_MAX_TEXT_CHARS"),
+        (long_anchor_in_many_pairs, "FEEDLINE_MAX_RECORD_BYTES"),
         (stray_cell, "FEEDLINE_MAX_XLSX_BYTES"),
     ],
 )

@@ -1,17 +1,19 @@
 """CSV, TSV and their kin."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import islice
 
+from app.core.errors import Fix
 from app.formats.text import EmptyLines, RecordTooLarge, TextFile, utf8_size
 from app.imports.errors import MalformedCsv, MappingRequired
 from app.imports.options import ReadOptions
 from app.imports.readers import table
-from app.imports.readers.records import OPENING_ROWS, Record, Records
+from app.imports.readers.records import OPENING_ROWS, Record, Records, in_batches
 from app.imports.readers.table import Header
 
-DELIMITERS = ",;\t|"
+DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 
 # The record limit bounds a field. The module's own limit would refuse a long passage.
 csv.field_size_limit(2**31 - 1)
@@ -24,10 +26,11 @@ def read(text: TextFile, options: ReadOptions) -> Records:
     openings = {one: _opening(text, one, options) for one in given or DELIMITERS}
     delimiter, header = _headed(openings, options) if options.header else _headless(openings)
     rows = _rows(text, delimiter, options, start=header.line or 1, strict=True)
+    fitted = table.fitted(islice(rows, 1 if header.line else 0, None), header, options)
     return Records(
         "tsv" if delimiter == "\t" else "csv",
         header.names,
-        table.fitted(islice(rows, 1 if header.line else 0, None), header, options),
+        in_batches(fitted, text.content.bytes_read),
         text.content.fraction,
         encoding=text.encoding,
         compression=text.content.compression,
@@ -56,7 +59,14 @@ def _headed(openings: Openings, options: ReadOptions) -> tuple[str, Header]:
     if found := [(one, header) for one, header in headers.items() if header]:
         return min(found, key=lambda item: (item[1].line, -len(item[1].names)))
     guesses = [(one, table.likeliest_header(rows)) for one, rows in openings.items()]
-    return max(guesses, key=lambda item: (_is_even(openings[item[0]]), len(item[1].names)))
+    return max(guesses, key=lambda item: _fit(openings[item[0]]))
+
+
+def _fit(rows: list[Record]) -> tuple[int, int]:
+    """How well a delimiter splits the rows: how many have the usual width, and that width."""
+    widths = [len(cells) for _, cells in rows if len(cells) > 1]
+    usual = table.commonest(widths) if widths else 0
+    return len(widths) + widths.count(usual), usual
 
 
 def _headless(openings: Openings) -> tuple[str, Header]:
@@ -67,8 +77,12 @@ def _headless(openings: Openings) -> tuple[str, Header]:
         names = " and ".join("tab" if one == "\t" else repr(one) for one in fitting)
         cause = f"{names} each give" if fitting else "None of , ; tab and | gives"
         raise MappingRequired(
-            f"{cause} the opening rows equal width. Say which character separates the "
-            "columns, such as delimiter=, or delimiter=tab."
+            f"{cause} the opening rows equal width.",
+            fixes=[
+                Fix(f"If {name} separate the columns", {"delimiter": "tab" if one == "\t" else one})
+                for one, name in DELIMITERS.items()
+                if one in fitting or (not fitting and _fit(openings[one])[0])
+            ],
         )
     return fitting[0], table.numbered(openings[fitting[0]])
 
@@ -84,11 +98,12 @@ def _rows(
     """The rows from line `start` on, without the empty ones."""
     limit = text.limits.max_record_bytes
     line, size, empty = start, 0, EmptyLines()
+    doubts_quotes = strict and options.quoting is None
 
     def bounded_lines() -> Iterator[str]:
         nonlocal size
         for piece in islice(text.lines(), start - 1, None):
-            size += utf8_size(piece)
+            size += len(piece) if piece.isascii() else utf8_size(piece)
             if size > limit:
                 raise RecordTooLarge.at(f"The row that starts on line {line:,}", limit)
             yield piece
@@ -102,20 +117,66 @@ def _rows(
     )
     try:
         for cells in reader:
+            end = start + reader.line_num
+            if end - line > 1 and doubts_quotes and _swallows_rows(cells, delimiter):
+                raise _swallowed(line, end - 1)
             if cells and (cells[0].strip() or "".join(cells).strip()):
                 yield line, cells
             else:
                 empty.skip(line)
-            line, size = start + reader.line_num, 0
+            line, size = end, 0
     except csv.Error as error:
-        raise _malformed(line, error) from None
+        raise _malformed(line, error, _quotes_are_text(text, delimiter, start)) from None
 
 
-def _malformed(line: int, error: csv.Error) -> MalformedCsv:
+def _swallows_rows(cells: list[str], delimiter: str) -> bool:
+    """Whether each line of a quoted cell would be a whole row, if its quotes were only text."""
+    for at, cell in enumerate(cells):
+        if delimiter not in cell or '"' in cell:  # a doubled quote shows a writer that quotes
+            continue
+        first, *others = filter(str.strip, re.split("\r\n?|\n", f"x{cell}"))
+        widths = [len(cells) - at, *[len(cells)] * (len(others) - 1), at + 1]
+        if not others or [one.count(delimiter) + 1 for one in (first, *others)] != widths:
+            continue
+        if delimiter == "\t":
+            return not all(one.startswith("\t") for one in others)
+        # In prose a comma is followed by a space, or stands in a number.
+        is_prose = re.search(rf"{re.escape(delimiter)}(\s|$)|\d[,;]\d+\b(?! ?\w)", cell)
+        return not is_prose and (len(others) > 1 or bool(re.search(r" \d+$", cell[-20:])))
+    return False
+
+
+def _swallowed(first: int, last: int) -> MappingRequired:
+    return MappingRequired(
+        f"A double quote on line {first:,} is closed only on line {last:,}, and each line between "
+        "them looks like a row of its own.",
+        [{"line": first}],
+        fixes=[
+            Fix("If quotes in this file are ordinary text", {"quoting": "none"}),
+            Fix("If those lines are one cell", {"quoting": "standard"}),
+        ],
+    )
+
+
+def _quotes_are_text(text: TextFile, delimiter: str, start: int) -> bool:
+    """Whether the opening lines are rows without their quotes, and few cells are enclosed."""
+    lines = (line for line in islice(text.lines(), start - 1, start + 1000) if line.strip())
+    widths, enclosed = [], 0
+    for line in lines:
+        cells = line.rstrip("\r\n").split(delimiter, 1000)
+        widths.append(len(cells))
+        enclosed += any(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells)
+    uneven = len(widths) - widths.count(widths[0])
+    return 4 * enclosed < len(widths) and uneven <= (len(widths) // 10 if delimiter == "\t" else 0)
+
+
+def _malformed(line: int, error: csv.Error, quotes_are_text: bool) -> MalformedCsv:
     unclosed = "unexpected end of data" in str(error)
     cause = "is never closed" if unclosed else "has text after its closing quote"
+    fix = Fix("If quotes in this file are ordinary text", {"quoting": "none"})
     return MalformedCsv(
-        f"A quoted cell in the row that starts on line {line} {cause}. Close it and double any "
-        'quote inside (""), or use quoting=none if quotes in this file are ordinary text.',
+        f"A quoted cell in the row that starts on line {line} {cause}. Close it, and double any "
+        'quote inside ("").',
         [{"line": line}],
+        fixes=[fix] if quotes_are_text else [],
     )

@@ -1,18 +1,20 @@
 """What CSV files and sheets share: finding the header, and fitting rows to it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from app.imports.columns import Columns
 from app.imports.errors import RepeatedHeader, TooManyCells
+from app.imports.mapping import Columns
 from app.imports.options import ReadOptions
-from app.imports.readers.records import OPENING_ROWS, Record
+from app.imports.readers.records import OPENING_ROWS, Record, as_json
 from app.imports.values import display
 from app.jobs.rejects import Reject
 
 _WIDEST_HEADER = 20_000
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 
 
 class Header(NamedTuple):
@@ -27,14 +29,31 @@ def find_header(opening: Iterable[Record], options: ReadOptions) -> Header | Non
 
 
 def likeliest_header(opening: Sequence[Record]) -> Header:
-    """The row to show as the columns when none is a header: the first of the usual width."""
-    filled = [sum(cell != "" for cell in cells) for _, cells in opening]
-    return as_header(opening[filled.index(_commonest(filled))]) if opening else Header(0, [])
+    """The row to show as the columns when none has known names: the first that is no title.
+
+    A header reaches across the columns that most rows fill, though it may leave one unnamed.
+    """
+    if not opening:
+        return Header(0, [])
+    rows = list(map(as_header, opening))
+    filled = [[at for at, name in enumerate(row.names) if name.strip()] for row in rows]
+    counts = Counter(chain.from_iterable(filled))
+    usual = sorted(at for at, count in counts.items() if 2 * count > len(rows)) or [0]
+    for row, places, after in zip(rows, filled, [*rows[1:], rows[-1]], strict=True):
+        if len(places) < 2 or (_has_date(row) and not _has_date(after)):
+            continue
+        if len(places) >= len(usual) or (len(places) == len(usual) - 1 and places[-1] >= usual[-1]):
+            return row
+    return rows[0]
+
+
+def _has_date(row: Header) -> bool:
+    return any(_DATE.search(name[:40]) for name in row.names[:10])
 
 
 def numbered(opening: Sequence[Record]) -> Header:
     """Columns named by position, for a table with no header."""
-    width = _commonest([len(cells) for _, cells in opening]) if opening else 0
+    width = commonest([len(cells) for _, cells in opening]) if opening else 0
     return Header(0, [str(position + 1) for position in range(min(width, _WIDEST_HEADER))])
 
 
@@ -77,10 +96,10 @@ def _too_wide(line: int, cells: Sequence[Any], width: int) -> Reject:
         f"The row has more cells than the header ({len(cells):,} for {width:,}), probably from "
         "an unquoted comma or other delimiter. Put that text in double quotes."
     )
-    return Reject.of(line, error, " | ".join(map(display, cells[:50])))
+    return Reject.of(line, error, " | ".join(map(display, cells[:50])), as_json(list(cells)))
 
 
-def _commonest(widths: list[int]) -> int:
+def commonest(widths: list[int]) -> int:
     """On a tie the widest, since titles are narrow."""
     counts = Counter(widths)
     return max(counts, key=lambda width: (counts[width], width))

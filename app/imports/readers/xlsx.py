@@ -4,23 +4,33 @@ import re
 import zipfile
 import zlib
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice, pairwise
+from heapq import merge
+from itertools import chain, groupby, islice, pairwise
+from operator import itemgetter
 from typing import IO, Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
-from app.core.errors import TooLarge
+from app.core.errors import Fix, TooLarge
 from app.core.settings import MIB, Limits
 from app.formats.content import MalformedFile
-from app.imports.columns import listed, plain
 from app.imports.errors import MappingRequired, NoRows, UnsupportedFormat
+from app.imports.names import listed, plain, shown
 from app.imports.options import ReadOptions
 from app.imports.readers import table
-from app.imports.readers.records import OPENING_ROWS, Record, Records
+from app.imports.readers.records import OPENING_ROWS, Record, Records, in_batches
 from app.imports.readers.table import Header
+from app.imports.readers.xlsx_cells import Doubts, doubtful_cells
 
+_LINE = itemgetter(0)
 _CELL_BYTES = 32
 _COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Z]{1,3})([0-9]{1,10})["'][^<>]*(?<!/)>""")
@@ -42,14 +52,14 @@ def read(file: IO[bytes], options: ReadOptions, limits: Limits) -> Records:
 
     def rows() -> Iterator[Record]:
         nonlocal line
-        for line, cells in _rows(sheet):
+        for line, cells in _rows(sheet, doubtful_cells(file, name)):
             if line > header.line:
                 yield line, cells
 
     return Records(
         "xlsx",
         header.names,
-        table.fitted(rows(), header, options),
+        in_batches(table.fitted(rows(), header, options), lambda: 0),
         lambda: line / last_line,
         sheet=name,
         header_line=header.line or None,
@@ -59,7 +69,7 @@ def read(file: IO[bytes], options: ReadOptions, limits: Limits) -> Records:
 def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions) -> tuple[str, Header]:
     found, guesses = [], []
     for name in _sheet_names(workbook, options.sheet):
-        rows = _rows(workbook.get_sheet_by_name(name, load_merged_cells=False))
+        rows = _rows(workbook.get_sheet_by_name(name, load_merged_cells=False), iter(()))
         if opening := list(islice(rows, OPENING_ROWS)):
             header = table.find_header(opening, options) if options.header else None
             if header or not options.header:
@@ -67,39 +77,57 @@ def _choose_sheet(workbook: CalamineWorkbook, options: ReadOptions) -> tuple[str
             guesses.append((name, table.likeliest_header(opening)))
     if len(found) > 1:
         names = [name for name, _ in found]
-        raise MappingRequired(
-            f"The sheets {listed(names)} could each be imported. Choose one with sheet=NAME.",
-            [{"sheets": names}],
-        )
+        raise _choice_of(names, f"The sheets {listed(names)} could each be imported.")
+    hidden = [name for name, is_visible in _sheets(workbook).items() if not is_visible]
+    if not guesses and hidden and not options.sheet:
+        raise _choice_of(hidden, f"Only the hidden sheets {listed(hidden)} could hold rows.")
     if not guesses:
         raise NoRows("The sheet is empty. Check that this is the right file.")
     return found[0] if found else max(guesses, key=lambda guess: len(guess[1].names))
 
 
+def _sheets(workbook: CalamineWorkbook) -> dict[str, bool]:
+    """Whether each sheet is visible, by name."""
+    sheets = (one for one in workbook.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet)
+    return {one.name: one.visible == SheetVisibleEnum.Visible for one in sheets}
+
+
 def _sheet_names(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
-    names = [one.name for one in workbook.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
+    sheets = _sheets(workbook)
     if not wanted:
-        return names
-    if wanted in names:
+        return [name for name, is_visible in sheets.items() if is_visible]
+    if wanted in sheets:
         return [wanted]
-    if matching := [name for name in names if plain(name) == plain(wanted)]:
+    if matching := [name for name in sheets if plain(name) == plain(wanted)]:
         return matching
-    raise MappingRequired(
-        f"No sheet is named {listed([wanted])}. Choose one of {listed(names)} with sheet=NAME.",
-        [{"sheets": names}],
-    )
+    raise _choice_of(list(sheets), f"No sheet is named {listed([wanted])}, only {listed(sheets)}.")
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Record]:
+def _choice_of(sheets: list[str], cause: str) -> MappingRequired:
+    names = list(map(shown, sheets))
+    fixes = [Fix(f"To read {listed([name])}", {"sheet": name}) for name in names[:12]]
+    return MappingRequired(cause, [{"sheets": names}], fixes=fixes)
+
+
+def _rows(sheet: CalamineSheet, doubts: Iterator[tuple[int, Doubts]]) -> Iterator[Record]:
     """The rows that are not empty, with column A first wherever the table starts."""
     if sheet.start is None:
         return
     margin = [""] * sheet.start[1]
-    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    stored: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    both: Iterable[tuple[int, Any]] = merge(enumerate(stored, 1), doubts, key=_LINE)
     with _damage_named():
-        for line, cells in enumerate(rows, 1):
+        for line, parts in groupby(both, _LINE):
+            cells = list(margin)
+            for _, part in parts:
+                cells = cells + part if isinstance(part, list) else part.applied_to(cells)
             if any(not isinstance(cell, str) or cell.strip() for cell in cells):
-                yield line, margin + cells
+                yield line, [_whole(cell) for cell in cells]
+
+
+def _whole(cell: Any) -> Any:
+    """A sheet keeps every number as a float."""
+    return int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < 1e15 else cell
 
 
 def _require_small(file: IO[bytes], limit: int) -> None:
@@ -167,7 +195,16 @@ def _require_compact(part: IO[bytes], max_cells: int) -> None:
 def _damage_named() -> Iterator[None]:
     try:
         yield
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        ValueError,
+        SyntaxError,
+        LookupError,
+    ):
         raise MalformedFile(
             "The workbook is damaged or cut short. Open it and save it again, as xlsx or CSV."
         ) from None
