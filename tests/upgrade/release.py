@@ -81,8 +81,10 @@ class Release:
         return json.loads(answer)
 
     def client(self, owner, scope="write"):
-        self._clients.append(Api(self.stack.url, owner, self.ask("new_key", owner, scope)))
-        return self._clients[-1]
+        api = Api(self.stack.url, owner, self.ask("new_key", owner, scope))
+        api.headers["Prefer"] = "respond-async"  # some routes would wait for the idle worker
+        self._clients.append(api)
+        return api
 
     def run(self, api, answer, status="succeeded"):
         """The job that `answer` queued, once it has ended."""
