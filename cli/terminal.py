@@ -10,7 +10,6 @@ from typing import Annotated, Any
 
 import typer
 
-from cli.flags import with_flags
 from feedline.errors import Fix, explain
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -29,7 +28,7 @@ def printable(value: object) -> str:
 
 def explained(error: Mapping[str, Any]) -> str:
     """The message of an error or a reject, with its fixes as flags."""
-    return explain(error, _as_flags) if error.get("fixes") else with_flags(error["message"])
+    return explain(error, _as_flags)
 
 
 def flag(option: str) -> str:
