@@ -14,6 +14,7 @@ from app.console.sessions import signed_in_caller
 from app.core.runtime import Runtime
 from app.core.settings import Limits, Settings
 from app.core.storage import Storage
+from app.corpus import routes as corpus_routes
 from app.datasets import pair_routes
 from app.datasets import routes as dataset_routes
 from app.db.engine import Database
@@ -41,6 +42,7 @@ ROUTERS = (
     search_routes.router,
     import_routes.router,
     audit_routes.router,
+    corpus_routes.router,
     playground_routes.router,
     version_routes.router,
     span_routes.router,

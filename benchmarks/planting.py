@@ -37,7 +37,9 @@ def reword(rng, language, words):
 
 
 def mistype(rng, language, words):
-    """Two letters change places in one of the longest words."""
+    """Two letters change places in one of the longest words. In Chinese that is another word."""
+    if not language.space:
+        return words
     at = words.index(max(words, key=len))
     word, cut = words[at], rng.randrange(max(len(words[at]) - 1, 1))
     slip = word[:cut] + word[cut : cut + 2][::-1] + word[cut + 2 :]
@@ -45,8 +47,8 @@ def mistype(rng, language, words):
 
 
 def pad(rng, language, words):
-    """A word at either end, as "please" would be."""
-    return rng.choice([[language.word(rng), *words], [*words, language.word(rng)]])
+    courtesy = rng.choice(["please", "thanks"] if language.space else ["请问", "谢谢"])
+    return rng.choice([[courtesy, *words], [*words, courtesy]])
 
 
 # The edits to the anchor and to each passage. A third of the copies get two kinds.
@@ -57,9 +59,17 @@ COPIES = {
     "a word of the passages": ([], [reword]),
     "three words of the passages": ([], [reword] * 3),
     "a typo in the anchor": ([mistype], []),
-    "a word more in the anchor": ([pad], []),
+    "a courtesy in the anchor": ([pad], []),
 }
-LOOK_ALIKES = ["question", "subject", "number", "negative", "positive", "half of the positive"]
+LOOK_ALIKES = [
+    "question",
+    "subject",
+    "qualifier",
+    "number",
+    "negative",
+    "positive",
+    "half of the positive",
+]
 
 
 class Faults:
@@ -130,6 +140,8 @@ def _look_alikes(rng, language, what, anchor, positive, negative):
     """Pairs that share much with this one and with each other, yet teach something else."""
     if what == "question":
         return [(language.question(rng, positive), positive, negative)]
+    if what == "qualifier":
+        return [([*anchor, language.word(rng)], positive, negative)]
     if what in ("subject", "number"):  # one frame, asked of two things
         longest = sorted(
             {word.rstrip(language.marks) for word in positive}, key=lambda w: (len(w), w)

@@ -34,11 +34,31 @@ def measure(bench):
             timing = median(lambda asked=asked: _export(stack, api, version, *asked, target), times)
             bench.rate(f"export {', '.join(asked)}", rows, timing, **against)
 
-        for name, options in [("export", ["--version", version["id"]]), ("freeze and export", [])]:
+        for name, options in [
+            ("export", ["--version", version["id"]]),
+            ("freeze and export", ["--name=new"]),
+        ]:
             with timed(stack) as timing:
                 run = stack.run("export", target, "--profile=full", "--json", *options, api=api)
             assert json.loads(run.stdout)["size"] == target.stat().st_size, run.stderr
             bench.rate(f"{name} full, CLI", rows, timing, **against)
+
+        _diff(bench, stack, api, version)
+
+
+def _diff(bench, stack, api, earlier):
+    """The second is the worst case: every line of the two files differs."""
+    tag_id = ok(api.post(f"{api.dataset}/tags", json={"name": "since"}))["id"]
+    everything = {"filter": {}, "all": True, "action": "add_tags", "tag_ids": [tag_id]}
+    api.succeeded(api.send_file("anchor,positive\nnew,pair\n"))
+    for name in ("diff, one pair added", "diff, every pair retagged"):
+        frozen = api.succeeded(api.post(f"{api.dataset}/versions", json={}), seconds=3600)
+        path = f"{api.dataset}/versions/{frozen['result']['version_id']}/diff"
+        with timed(stack) as timing:
+            found = ok(api.get(path, params={"from": earlier["id"]}, timeout=3600))
+        assert (found["added"], found["removed"]) == (1, 0), found
+        bench.rate(name, bench.rows, timing)
+        api.succeeded(api.post(f"{api.dataset}/examples/bulk", json=everything), seconds=3600)
 
 
 def _freeze(stack, api, rows):

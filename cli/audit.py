@@ -1,10 +1,12 @@
-"""`feedline audit`."""
+"""`feedline audit` and `feedline findings`."""
+
+from typing import Annotated
 
 import typer
 
 from cli.connecting import DatasetName, ProjectName, connect
 from cli.following import follow, report
-from cli.terminal import AsJson, counted, say, say_table, tell
+from cli.terminal import AsJson, counted, say, say_json, say_table, tell
 from feedline.errors import Json
 
 
@@ -25,6 +27,37 @@ def audit(
     raise typer.Exit(status)
 
 
+def findings(
+    project: ProjectName = None,
+    dataset: DatasetName = None,
+    tag: Annotated[str | None, typer.Option(help="Such as audit:near_duplicate.")] = None,
+    keep: Annotated[
+        list[int] | None,
+        typer.Option(min=1, metavar="ID", help="Keep this pair, and never flag it again. Repeats."),
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, help="List this many at most.")] = 25,
+    as_json: AsJson = False,
+) -> None:
+    """List what audits found and nobody has settled, or keep a flagged pair."""
+    with connect() as client:
+        audited = client.dataset(dataset, project=project)
+        if keep:
+            for pair_id in keep:
+                audited.keep(pair_id, tag=tag)
+                tell(f"Kept pair {pair_id}.")
+            return
+        found = list(audited.findings(tag, limit + 1))
+    if as_json:
+        say_json([finding.json for finding in found[:limit]])
+    elif found:
+        rows = ([one.example_id, one.anchor, one.tag, one.reason] for one in found[:limit])
+        say_table(("pair", "anchor", "tag", "reason"), rows)
+    else:
+        tell("There are no findings. `feedline audit` looks for them.")
+    if len(found) > limit:
+        tell(f"These are the first {limit:,}. For more, raise --limit.")
+
+
 def _say_findings(result: Json) -> None:
     found = {tag: count for tag, count in result["findings"].items() if count}
     if not found:
@@ -32,7 +65,7 @@ def _say_findings(result: Json) -> None:
         return
     rows = ([tag, f"{count:,}", _examples(result["examples"][tag])] for tag, count in found.items())
     say_table(("tag", "pairs", "for example"), rows)
-    tell("To look at them: feedline pairs --tag TAG")
+    tell("To see why, and keep those that are right: feedline findings")
     tell("To train without them: feedline export FILE --profile pairs --exclude-tag TAG")
 
 

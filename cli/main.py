@@ -13,6 +13,7 @@ from typer.core import TyperCommand
 from cli import (
     annotations,
     audit,
+    corpus,
     export,
     imports,
     jobs,
@@ -22,6 +23,7 @@ from cli import (
     queues,
     roles,
     spans,
+    versions,
 )
 from cli.terminal import CommandFailed, explained, tell
 from feedline import FeedlineError
@@ -44,7 +46,10 @@ feedline.command()(pairs.pairs)
 feedline.command()(pairs.sources)
 feedline.command()(pairs.take_back)
 feedline.command()(audit.audit)
+feedline.command()(audit.findings)
+feedline.command()(corpus.corpus)
 feedline.command()(export.export)
+feedline.command()(versions.versions)
 feedline.command()(roles.serve)
 feedline.command()(roles.api)
 feedline.command()(roles.worker)

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from .audits import AuditCalls
+from .corpus import CorpusCalls
 from .imports import ImportCalls
 from .pairs import PairCalls
 from .results import Result
@@ -25,7 +26,7 @@ class DatasetInfo(Result):
     origins: list[OriginCount]
 
 
-class Dataset(AuditCalls, ImportCalls, PairCalls, SearchCalls, VersionCalls):
+class Dataset(AuditCalls, CorpusCalls, ImportCalls, PairCalls, SearchCalls, VersionCalls):
     """What `Client.dataset` gives. Making one sends no request."""
 
     def info(self) -> DatasetInfo:

@@ -73,7 +73,7 @@ class Passage(Result):
     rank: int
     text: str
     score: float
-    example_id: int
+    example_id: int | None
 
 
 class Ranking(Result):

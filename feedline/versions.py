@@ -15,6 +15,8 @@ from .results import Result
 Profile = Literal["pairs", "triplets", "flagembedding", "beir", "full"]
 Format = Literal["jsonl", "parquet", "csv"]
 Split = Literal["train", "eval", "all"]
+SplitBy = Literal["anchor", "passage"]
+Change = Literal["added", "removed"]
 
 _SUFFIXES: dict[str, Format] = {".csv": "csv", ".parquet": "parquet"}
 _NOT_WRITTEN = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tsv", ".xls", ".xlsx", ".arrow")
@@ -27,6 +29,8 @@ class FreezeOptions(TypedDict, total=False):
     tag: NameOrId | Sequence[NameOrId] | None
     exclude_tag: NameOrId | Sequence[NameOrId] | None
     eval_fraction: float | None
+    split_by: SplitBy | None
+    for_export: Json | None
 
 
 class Yield(Result):
@@ -39,14 +43,18 @@ class Version(Result):
     name: str | None
     selection: Json
     eval_fraction: float
+    split_by: SplitBy
     pair_count: int
+    corpus_count: int
+    eval_seen_in_train: int | None
+    unaudited: int | None
     profiles: dict[Profile, dict[Split, Yield]]
     sha256: str
     size: int
     created_at: datetime
 
 
-class FrozenPair(Result):
+class _PairOfVersion(Result):
     id: int
     anchor: str
     positive: str
@@ -54,7 +62,20 @@ class FrozenPair(Result):
     origin: str
     origin_label: str
     tags: list[str]
+    metadata: Json
+
+
+class FrozenPair(_PairOfVersion):
     split: Split
+
+
+class ChangedPair(_PairOfVersion):
+    change: Change
+
+
+class Diff(Result):
+    added: int
+    removed: int
 
 
 def format_of(to: File | Destination | None, *, is_zip: bool = False) -> Format:
@@ -79,15 +100,20 @@ class VersionCalls(DatasetAddress):
         version: Version | int | None = None,
         **freezing: Unpack[FreezeOptions],
     ) -> Version:
-        """Download a version to a path or an open file. With no `version`, freeze one first."""
+        """Download a version to a path or an open file.
+
+        With no `version` it freezes one, unless one is the same in every respect. An export that
+        would have no rows raises `empty_export`, and freezes nothing.
+        """
         format = format or format_of(to, is_zip=profile == "beir")
         if version is not None and freezing:
             raise TypeError(f"A version is frozen already, so it takes no {', '.join(freezing)}.")
+        options = {"profile": profile, "format": format, "split": split}
         with open_destination(to) as destination:  # first, so that a wrong path freezes nothing
             if version is None:
+                freezing["for_export"] = options
                 version = int(self.freeze(**freezing).wait().result["version_id"])
             found = self.version(version) if isinstance(version, int) else version
-            options = {"profile": profile, "format": format, "split": split}
             self.connection.download(f"{self._version_path(found)}/export", destination, options)
         return found
 
@@ -114,8 +140,29 @@ class VersionCalls(DatasetAddress):
         path = f"{self._version_path(version)}/examples"
         return map(FrozenPair, self.connection.pages(path, {"limit": limit}))
 
+    def diff(self, version: Version | int, since: Version | int) -> Diff:
+        """How many pairs it added and removed. `changed_pairs` lists them."""
+        path = f"{self._version_path(version)}/diff"
+        page = self.connection.get(path, {"from": _id_of(since), "limit": 1})
+        return Diff({count: page[count] for count in ("added", "removed")})
+
+    def changed_pairs(
+        self,
+        version: Version | int,
+        since: Version | int,
+        change: Change | None = None,
+        limit: int | None = None,
+    ) -> Iterator[ChangedPair]:
+        options = {"from": _id_of(since), "change": change, "limit": limit}
+        pages = self.connection.pages(f"{self._version_path(version)}/diff", options)
+        return map(ChangedPair, pages)
+
     def delete_version(self, version: Version | int) -> None:
         self.connection.send("DELETE", self._version_path(version))
 
     def _version_path(self, version: Version | int) -> str:
-        return f"{self.path()}/versions/{version if isinstance(version, int) else version.id:d}"
+        return f"{self.path()}/versions/{_id_of(version):d}"
+
+
+def _id_of(version: Version | int) -> int:
+    return version if isinstance(version, int) else version.id

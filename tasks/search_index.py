@@ -40,7 +40,7 @@ def index_passages(run: JobRun) -> None:
 
 def _start(run: JobRun, dataset_id: int, draft: Draft) -> set[int]:
     """Fill the draft with the index so far, if that is worth it. Returns the blocks to read."""
-    since, changed = Watermark(), set[int]()
+    since = Watermark()
     with (
         index_store.open_index(run.runtime, dataset_id) as opened,
         run.runtime.db.read() as session,
@@ -49,8 +49,9 @@ def _start(run: JobRun, dataset_id: int, draft: Draft) -> set[int]:
             found = changelog.changed_blocks(session, dataset_id, opened.watermark)
             if opened.index.share_removed(len(found)) <= MAX_REMOVED_SHARE:
                 draft.start_from(opened.files)
-                since, changed = opened.watermark, found
+                since = opened.watermark
     with run.runtime.db.read() as session:
+        changed = changelog.changed_blocks(session, dataset_id, since)  # the corpus's are here
         return changed | changelog.grown_blocks(session, dataset_id, since)
 
 

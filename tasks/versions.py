@@ -3,13 +3,13 @@
 from collections.abc import Generator
 from contextlib import closing
 
-from app.db.tables import Json
 from app.jobs.run import Interrupted, JobRun
+from app.versions.exporting import EmptyExport, require_rows
 from app.versions.freezing import PairSelector
 from app.versions.models import Version
 from app.versions.schemas import VersionIn
-from app.versions.service import FREEZE_JOB
-from app.versions.snapshot import write_snapshot
+from app.versions.service import FREEZE_JOB, find_same
+from app.versions.snapshot import Batch, write_snapshot
 from tasks.registry import handles
 
 READING_SHARE = 0.7
@@ -19,7 +19,8 @@ READING_SHARE = 0.7
 def freeze(run: JobRun) -> None:
     """A new attempt starts again, since the instant that the last one saw is gone."""
     asked = FREEZE_JOB.params_of(run.job)
-    version = Version(dataset_id=run.dataset_id, name=asked.name, eval_fraction=asked.eval_fraction)
+    settings = asked.model_dump(include={"name", "eval_fraction", "split_by"})
+    version = Version(dataset_id=run.dataset_id, **settings)
 
     def report_flagging(fraction: float) -> None:
         run.report("grouping", 0, None, READING_SHARE + (1 - READING_SHARE) * fraction)
@@ -27,28 +28,41 @@ def freeze(run: JobRun) -> None:
     with closing(_read(run, asked, version)) as batches:
         write_snapshot(run.runtime.storage, version, batches, report_flagging)
     try:
-        _commit(run, version)
-    except Interrupted:  # after any other fault the commit may have gone through
+        is_new = _commit(run, asked, version)
+    except (Interrupted, EmptyExport):  # after any other fault the commit may have gone through
         run.runtime.storage.delete(version.file_key)
         raise
+    if not is_new:
+        run.runtime.storage.delete(version.file_key)
 
 
-def _read(run: JobRun, asked: VersionIn, version: Version) -> Generator[list[Json]]:
+def _read(run: JobRun, asked: VersionIn, version: Version) -> Generator[Batch]:
     """The snapshot ends with the last batch, so that it is not held idle during the grouping."""
     with run.runtime.db.snapshot() as session:
         selector = PairSelector(session, run.dataset_id, asked)
         version.selection = selector.selection().model_dump()
         done, total = 0, selector.most_pairs()
-        for batch in selector.batches():
-            yield batch
-            done += len(batch)
+        for pairs in selector.pairs():
+            yield Batch(pairs, [])
+            done += len(pairs)
             run.report("freezing", done, total, READING_SHARE * done / total)
+        version.unaudited = selector.unaudited
+        for passages in selector.passages():
+            yield Batch([], passages)
+            run.report("freezing", done, total, READING_SHARE)
 
 
-def _commit(run: JobRun, version: Version) -> None:
+def _commit(run: JobRun, asked: VersionIn, version: Version) -> bool:
+    """Returns false if a stored version serves in this one's place."""
+    if asked.for_export:
+        require_rows(version, asked.for_export)
     with run.step() as step:
-        step.session.add(version)
-        step.session.flush()
+        same = find_same(step.session, version) if asked.for_export else None
+        if same is None:
+            step.session.add(version)
+            step.session.flush()
         step.count(pairs=version.pair_count)
         step.progress("freezing", version.pair_count, version.pair_count, 1)
-        step.finish({"version_id": version.id})
+        result = {"version_id": (same or version).id}
+        step.finish(result | {"reused": bool(same)} if asked.for_export else result)
+    return same is None

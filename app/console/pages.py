@@ -45,6 +45,7 @@ DATASET = "/projects/<slug>/datasets/<id:dataset_id>"
 TABS = {
     "pairs": "Pairs",
     "imports": "Import",
+    "corpus": "Corpus",
     "reviews": "Search review",
     "playground": "Playground",
     "audit": "Audit",

@@ -193,6 +193,20 @@ class EventPair(Base):
     event_deleted: Mapped[bool] = mapped_column(server_default=false())
 
 
+class Finding(Base):
+    """A fault that an audit found in a pair's present texts. See `findings`."""
+
+    __tablename__ = "findings"
+    __table_args__ = (Index(None, "dataset_id", "related_id"), {"sqlite_with_rowid": False})
+
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+    pair_id: Mapped[int] = mapped_column(primary_key=True)
+    tag: Mapped[str] = mapped_column(primary_key=True)
+    tag_id: Mapped[int | None]  # None if the pair had no room for it
+    related_id: Mapped[int | None]  # the pair that it was compared with
+    kept: Mapped[bool] = mapped_column(server_default=false())  # by a person, which settles it
+
+
 class Facet(StrEnum):
     ORIGIN = "origin"
     IMPORT = "import"

@@ -59,7 +59,7 @@ def change_pair(
     session: Session, dataset: Dataset, pair_id: int, change: PairChange, limits: Limits
 ) -> Pair:
     tags.hold_tags(session, dataset.project_id, change.tag_ids or ())
-    [pair] = _lock_current(session, dataset.id, {pair_id: change.expected_revision})
+    [pair] = lock_current(session, dataset.id, {pair_id: change.expected_revision})
     texts = prepare(
         pair.anchor if change.anchor is None else change.anchor,
         pair.positive if change.positive is None else change.positive,
@@ -79,7 +79,7 @@ def change_pair(
 
 
 def delete_pair(session: Session, dataset_id: int, pair_id: int, expected: int | None) -> None:
-    _lock_current(session, dataset_id, {pair_id: expected})
+    lock_current(session, dataset_id, {pair_id: expected})
     writer.delete_pairs(session, dataset_id, [pair_id])
 
 
@@ -88,7 +88,7 @@ def replace_tags(session: Session, dataset: Dataset, items: list[PairTags]) -> l
     expected = {item.example_id: item.expected_revision for item in items}
     changes = [
         writer.Retag(pair.id, pair.tag_ids, tags.for_one_pair(item.tag_ids))
-        for pair, item in zip(_lock_current(session, dataset.id, expected), items, strict=True)
+        for pair, item in zip(lock_current(session, dataset.id, expected), items, strict=True)
     ]
     writer.retag(session, dataset.id, changes)
     return get_pairs(session, dataset.id, list(expected))
@@ -109,7 +109,7 @@ def require_revisions(session: Session, dataset_id: int, expected: Mapping[int, 
         )
 
 
-def _lock_current(
+def lock_current(
     session: Session, dataset_id: int, expected: Mapping[int, int | None]
 ) -> list[Pair]:
     """`expected` has the revision that each pair must have, or None for any."""

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, bindparam, delete, insert, literal, select
 from sqlalchemy.orm import Session
 
 from app.core.errors import FeedlineError
-from app.datasets import suppliers
+from app.datasets import findings, suppliers
 from app.datasets.changelog import note_change
 from app.datasets.counts import CountChanges
 from app.datasets.merging import Merge, NewPair, StoredPair, merge
@@ -137,6 +137,7 @@ def retag(
         )
         session.connection().execute(change)
     _index_tags(session, dataset_id, alike, CountChanges(dataset_id))
+    findings.follow_tags(session, dataset_id, alike)
 
 
 def edit_pair(session: Session, pair: Pair, texts: Texts, tags: TagIds, metadata: Packed) -> None:
@@ -146,6 +147,7 @@ def edit_pair(session: Session, pair: Pair, texts: Texts, tags: TagIds, metadata
     changes: dict[str, object] = {}
     if (key := _key_prefix(pair.dataset_id) + digest) != pair.key:
         note_change(session, pair.dataset_id, [pair.id])
+        _clear_findings(session, pair.dataset_id, [pair.id])
         suppliers.supply_by_person(session, pair.dataset_id, [pair.id])
         changes |= {"key": key, "edited": True, "anchor": anchor.decode()}
         changes |= {"positive": positive.decode(), "negative": negative and negative.decode()}
@@ -184,7 +186,18 @@ def delete_pairs(session: Session, dataset_id: int, ids: Sequence[int]) -> int:
             counts.lose(Facet.IMPORT, import_id, [pair_id])
     _index_tags(session, dataset_id, alike, counts)
     suppliers.note_deleted(session, dataset_id, ids)
+    _clear_findings(session, dataset_id, ids)
     return sum(map(len, alike.values()))
+
+
+def _clear_findings(session: Session, dataset_id: int, changed_ids: Sequence[int]) -> None:
+    if undue := findings.forget(session, dataset_id, changed_ids):
+        flagged = select(Pair.id, Pair.tag_ids).where(pairs_among(session, dataset_id, list(undue)))
+        changes = [
+            Retag(pair_id, tags, tuple(tag for tag in tags if tag not in undue[pair_id]))
+            for pair_id, tags in session.connection().execute(flagged)
+        ]
+        retag(session, dataset_id, changes)
 
 
 def _load(session: Session, which: ColumnElement[bool]) -> dict[bytes, StoredPair]:

@@ -59,14 +59,14 @@ def as_jsonl(table: Table) -> Iterator[bytes]:
 
 
 def as_csv(table: Table) -> Iterator[bytes]:
-    """Tag names go between commas, as an import reads them. Texts hold commas, so they are JSON."""
+    """Tag names go between commas, as an import reads them. Other lists and objects are JSON."""
 
     def cells(row: Json) -> list[object]:
         for name in lists:
             row[name] = ", ".join(row[name]) if name == "tags" else orjson.dumps(row[name]).decode()
         return list(row.values())
 
-    lists = [name for name, kind in table.columns.items() if kind in (list, Conversation)]
+    lists = [name for name, kind in table.columns.items() if kind in (list, dict, Conversation)]
     return spreadsheet_csv(list(table.columns), map(cells, table.rows))
 
 
@@ -78,15 +78,24 @@ def as_parquet(table: Table) -> Iterator[bytes]:
     call = struct({"id": text, "type": text, "function": struct({"name": text, "arguments": text})})
     turn = struct({"role": text, "content": text, "tool_calls": listed(call), "tool_call_id": text})
     types = {int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_(), str: text}
-    types |= {list: listed(text), Conversation: listed(turn)}
+    types |= {list: listed(text), dict: text, Conversation: listed(turn)}
     schema = pyarrow.schema([(name, types[kind]) for name, kind in table.columns.items()])
     pipe = Pipe()
     # Statistics would keep whole passages in memory, for the footer, from every row group.
     with pyarrow.parquet.ParquetWriter(pipe, schema, write_statistics=False) as writer:
-        for rows in _row_groups(table.rows):
+        for rows in _row_groups(_objects_as_json(table)):
             writer.write_table(pyarrow.Table.from_pylist(rows, schema))
             yield pipe.drain()
     yield pipe.drain()
+
+
+def _objects_as_json(table: Table) -> Iterator[Json]:
+    """Their keys and types vary from row to row, which no Parquet type allows."""
+    objects = [name for name, kind in table.columns.items() if kind is dict]
+    for row in table.rows:
+        for name in objects:
+            row[name] = orjson.dumps(row[name]).decode()
+        yield row
 
 
 def _row_groups(rows: Iterable[Json]) -> Iterator[list[Json]]:

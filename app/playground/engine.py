@@ -1,7 +1,8 @@
 """A dataset's index in a folder. It is two tantivy indexes, so that only passages count in BM25.
 
 `words` has a document for each distinct passage. `blocks` has one for each block of pairs, which
-tells what pair has a passage, and when the last one that had it is gone.
+tells what pair has a passage, and when the last one that had it is gone. The corpus has blocks of
+its own, below zero.
 """
 
 import re
@@ -59,7 +60,7 @@ _BLOCKS = (
 
 class Hit(NamedTuple):
     key: int
-    pair_id: int
+    holder: int  # see `IndexedText`
     score: float
 
 
@@ -75,12 +76,10 @@ class Subindex:
 
     def has(self, key: int) -> bool:
         """The first test is far quicker, but also counts deleted documents."""
-        return bool(self.searcher.doc_freq("key", key) and self._first("key", key))
+        return bool(self.searcher.doc_freq("key", key) and self._addresses("key", key, 1))
 
-    def find(self, field: str, value: int) -> Document:
-        """An empty document if none has the value."""
-        first = self._first(field, value)
-        return self.searcher.doc(first[0]) if first else Document()
+    def find(self, field: str, value: int, most: int = 1) -> list[Document]:
+        return list(map(self.searcher.doc, self._addresses(field, value, most)))
 
     def share_alive(self) -> float:
         segments = orjson.loads((self._folder / "meta.json").read_bytes())["segments"]
@@ -101,9 +100,9 @@ class Subindex:
         finally:
             writer.wait_merging_threads()
 
-    def _first(self, field: str, value: int) -> list[DocAddress]:
+    def _addresses(self, field: str, value: int, most: int) -> list[DocAddress]:
         term = Query.term_query(self._schema, field, value, "basic")
-        return [address for _, address in self.searcher.search(term, 1, count=False).hits]
+        return [address for _, address in self.searcher.search(term, most, count=False).hits]
 
 
 class PassageIndex:
@@ -117,7 +116,7 @@ class PassageIndex:
         hits = self.words.searcher.search(query, limit, count=False, offset=offset).hits
         keys = self.words.searcher.fast_field_values("key", [address for _, address in hits])
         scored = zip(cast(list[int], keys), hits, strict=True)
-        return [Hit(key, self._pair_with(key), score) for key, (score, _) in scored]
+        return [Hit(key, self._holder_of(key), score) for key, (score, _) in scored]
 
     def share_removed(self, emptied_blocks: int) -> float:
         """The share of its passages that would be deleted ones, if that many blocks lost all."""
@@ -129,10 +128,11 @@ class PassageIndex:
         counts = {word: self.words.searcher.doc_freq("text", word) for word in words_of(text)}
         return sorted(filter(counts.get, counts), key=counts.__getitem__)[:MAX_QUERY_WORDS]
 
-    def _pair_with(self, key: int) -> int:
-        block = self.blocks.find("key", key)
-        pair_id: int = block.get_all("pair")[block.get_all("key").index(key)]
-        return pair_id
+    def _holder_of(self, key: int) -> int:
+        """A pair, if any has the text. One block of the corpus at most has it, so two will tell."""
+        blocks = self.blocks.find("key", key, most=2)
+        holders: list[int] = [b.get_all("pair")[b.get_all("key").index(key)] for b in blocks]
+        return next((holder for holder in holders if holder > 0), holders[0])
 
 
 def spaced(text: str) -> str:

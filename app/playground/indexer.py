@@ -1,50 +1,69 @@
-"""Reads passages a block of pairs at a time, and puts them in an index. A repeat does no harm."""
+"""Reads the texts of pairs and corpus by block, and indexes them. A repeat does no harm."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Result, bindparam, select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 from tantivy import IndexWriter
 from xxhash import xxh3_64_intdigest
 
+from app.corpus.models import Passage
 from app.datasets.changelog import BLOCK_IDS
 from app.datasets.models import Pair
-from app.db.dialect import among
+from app.db.dialect import among, bytes_in
 from app.playground.engine import PassageIndex, spaced
 
 # Between commits, which bound the memory of this process and of tantivy's queue.
 MAX_KEYS = 400_000
 MAX_CHARS = 128_000_000
 
-_TEXTS = select(Pair.id, Pair.positive, Pair.negative)
-_OF_BLOCK = _TEXTS.order_by(Pair.id).where(
-    Pair.dataset_id == bindparam("dataset"), Pair.id.between(bindparam("first"), bindparam("last"))
-)
+_OF_PAIRS = select(Pair.id, Pair.positive, Pair.negative)
+_OF_CORPUS = select(-Passage.id, Passage.text).select_from(Passage)
 
 
 class IndexedText(NamedTuple):
     key: int  # a hash of the text
-    pair_id: int
+    holder: int  # the id of a pair that has it, or that of a passage of the corpus, negated
     text: str
 
 
 def of_block(session: Session, dataset_id: int, block: int) -> list[IndexedText]:
-    first = block * BLOCK_IDS
-    bounds = {"dataset": dataset_id, "first": first, "last": first + BLOCK_IDS - 1}
-    return list(_passages(session.connection().execute(_OF_BLOCK, bounds)))
+    first, last = block * BLOCK_IDS, (block + 1) * BLOCK_IDS - 1
+    if block < 0:
+        texts: Select[*tuple[Any, ...]] = _OF_CORPUS.where(Passage.id.between(-last, -first))
+    else:
+        texts = _OF_PAIRS.where(Pair.id.between(first, last)).order_by(Pair.id)
+    return list(_read(session, dataset_id, texts))
 
 
-def of_pairs(session: Session, dataset_id: int, ids: Sequence[int]) -> list[IndexedText]:
-    these = _TEXTS.where(Pair.dataset_id == dataset_id, among(session, Pair.id, ids))
-    return list(_passages(session.connection().execute(these)))
+def of_holders(session: Session, dataset_id: int, holders: Sequence[int]) -> list[IndexedText]:
+    return [text for one in _held_by(session, holders) for text in _read(session, dataset_id, one)]
 
 
-def _passages(rows: Result[int, str, str | None]) -> Iterator[IndexedText]:
-    for pair_id, *texts in rows.all():
-        for text in filter(None, texts):
-            yield IndexedText(xxh3_64_intdigest(text.encode()) >> 1, pair_id, text)
+def sizes_of(session: Session, dataset_id: int, holders: Sequence[int]) -> dict[int, int]:
+    """How many bytes `of_holders` would read for each."""
+    of_pairs, of_corpus = _held_by(session, holders)
+    measured = (
+        of_pairs.with_only_columns(Pair.id, bytes_in(session, Pair.positive, Pair.negative)),
+        of_corpus.with_only_columns(-Passage.id, bytes_in(session, Passage.text)),
+    )
+    found = (session.connection().execute(one.filter_by(dataset_id=dataset_id)) for one in measured)
+    return {holder: size for rows in found for holder, size in rows}
+
+
+def _held_by(session: Session, holders: Sequence[int]) -> Iterator[Select[*tuple[Any, ...]]]:
+    yield _OF_PAIRS.where(among(session, Pair.id, holders))
+    yield _OF_CORPUS.where(among(session, Passage.id, [-holder for holder in holders]))
+
+
+def _read(
+    session: Session, dataset_id: int, texts: Select[*tuple[Any, ...]]
+) -> Iterator[IndexedText]:
+    for holder, *held in session.connection().execute(texts.filter_by(dataset_id=dataset_id)).all():
+        for text in filter(None, held):
+            yield IndexedText(xxh3_64_intdigest(text.encode()) >> 1, holder, text)
 
 
 def update(index: PassageIndex, blocks: Iterable[tuple[int, Sequence[IndexedText]]]) -> None:
@@ -70,9 +89,9 @@ class _Batch:
         return len(self._seen) + len(self._left) > MAX_KEYS or self._chars > MAX_CHARS
 
     def replace(self, block: int, passages: Sequence[IndexedText]) -> None:
-        pairs = {key: pair_id for key, pair_id, _ in reversed(passages)}
-        if before := self._index.blocks.find("block", block).get_all("key"):
-            self._left |= set(before) - pairs.keys()
+        pairs = {key: holder for key, holder, _ in reversed(passages)}
+        for before in self._index.blocks.find("block", block):
+            self._left |= set(before.get_all("key")) - pairs.keys()
             self._blocks.delete_documents_by_term("block", block)
         if pairs:
             _add(self._blocks, block=block, key=list(pairs), pair=list(pairs.values()))

@@ -19,7 +19,7 @@ _PREFER = (
 def search_passages(
     runtime: Runtime, waker: Waker, dataset: Dataset, query: SearchQuery
 ) -> SearchOut:
-    """Search the dataset's distinct positives and negatives, the best match first.
+    """Search the dataset's distinct positives, negatives and corpus, the best match first.
 
     The index follows the pairs by itself. A search waits a moment for a small change; after a
     large one it answers from the index as it is, and `index.behind` says so.

@@ -19,7 +19,9 @@ class PassageOut(Output):
     rank: int = Field(description="From 1.")
     text: str
     score: float = Field(description="BM25. It compares only with those of the same search.")
-    example_id: int = Field(description="A pair that has the text as its positive or negative.")
+    example_id: int | None = Field(
+        description="A pair with the text as its positive or negative; null if it is in none."
+    )
 
 
 class IndexOut(Output):

@@ -17,7 +17,7 @@ from app.datasets.changelog import Watermark, current_watermark, has_few_changes
 from app.db import dialect
 from app.db.dialect import Now, upsert
 from app.db.engine import Database
-from app.http.pagination import Page
+from app.http.pagination import Page, rows_that_fit
 from app.jobs.kinds import Keep, Kind
 from app.jobs.models import UNFINISHED, Job, Queue, Status
 from app.jobs.queue import submit
@@ -86,6 +86,9 @@ def _rank(
     limit = min(query.limit, MAX_RANK - start)
     hits = opened.index.search(query.q, start, limit + 1)
     with runtime.db.read() as session:
+        holders = [hit.holder for hit in hits[:limit]]
+        sizes = indexer.sizes_of(session, dataset_id, holders)
+        limit = rows_that_fit([sizes.get(holder, 0) for holder in holders])
         found = _still_there(session, dataset_id, hits[:limit], start + 1)
     cursor = str(start + limit) if len(hits) > limit and start + limit < MAX_RANK else None
     return Page[PassageOut](data=found, next_cursor=cursor), opened.watermark
@@ -94,13 +97,18 @@ def _rank(
 def _still_there(
     session: Session, dataset_id: int, hits: Sequence[Hit], first_rank: int
 ) -> list[PassageOut]:
-    """Texts come from the pairs, so even an index that is behind shows none that is gone."""
-    current = indexer.of_pairs(session, dataset_id, [hit.pair_id for hit in hits])
-    texts = {(key, pair_id): text for key, pair_id, text in current}
-    kept = (hit for hit in hits if (hit.key, hit.pair_id) in texts)
+    """Texts come from the database, so even an index that is behind shows none that is gone."""
+    current = indexer.of_holders(session, dataset_id, [hit.holder for hit in hits])
+    texts = {(key, holder): text for key, holder, text in current}
+    kept = (hit for hit in hits if (hit.key, hit.holder) in texts)
     return [
-        PassageOut(rank=rank, text=texts[key, pair_id], score=round(score, 4), example_id=pair_id)
-        for rank, (key, pair_id, score) in enumerate(kept, first_rank)
+        PassageOut(
+            rank=rank,
+            text=texts[key, holder],
+            score=round(score, 4),
+            example_id=holder if holder > 0 else None,
+        )
+        for rank, (key, holder, score) in enumerate(kept, first_rank)
     ]
 
 

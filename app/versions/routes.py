@@ -1,6 +1,7 @@
 from flask import Response
 
 from app.core.errors import Busy
+from app.core.runtime import Runtime
 from app.core.storage import Storage
 from app.datasets.models import Dataset
 from app.datasets.paths import DATASET
@@ -10,10 +11,19 @@ from app.http.capacity import Capacity
 from app.http.pagination import CountedPage, Page, PageQuery
 from app.http.routing import Router, provider
 from app.jobs.intake import QUEUES, Accepted, Intake
-from app.versions import service
-from app.versions.exporting import MEDIA_TYPES, EmptyExport, export
+from app.versions import diffs, service
+from app.versions.exporting import MEDIA_TYPES, NO_CORPUS, EmptyExport, export
 from app.versions.models import Version
-from app.versions.schemas import ExportQuery, FrozenPairOut, VersionIn, VersionOut
+from app.versions.schemas import (
+    DiffOut,
+    DiffQuery,
+    ExportQuery,
+    FrozenPairOut,
+    FrozenPairQuery,
+    Profile,
+    VersionIn,
+    VersionOut,
+)
 
 router = Router("versions")
 
@@ -31,7 +41,8 @@ def version_in_path(db: Database, dataset: Dataset, version_id: int) -> Version:
 def freeze_version(intake: Intake, dataset: Dataset, body: VersionIn) -> Accepted:
     """Freeze the dataset's pairs as a version.
 
-    The job takes them as they are when its turn comes. Its result is `{"version_id"}`.
+    The job takes them as they are when its turn comes. Its result is `{"version_id"}`, and
+    with `for_export` also `reused`.
     """
     return intake.queue(lambda session: service.plan_freeze(session, dataset, body))
 
@@ -59,15 +70,32 @@ def delete_version(db: Database, storage: Storage, version: Version) -> None:
 
 @router.get(f"{VERSION}/examples")
 def list_frozen_pairs(
-    storage: Storage, version: Version, query: PageQuery
+    storage: Storage, version: Version, query: FrozenPairQuery
 ) -> CountedPage[FrozenPairOut]:
     """List a version's pairs, oldest first."""
     return service.list_pairs(storage, version, query)
+
+
+@router.get(f"{VERSION}/diff")
+def diff_versions(runtime: Runtime, version: Version, query: DiffQuery) -> DiffOut:
+    """List the pairs that this version added and removed since another of its dataset.
+
+    A pair is known by its texts, so an edit is one of each, and a change of tags is neither.
+    """
+    with runtime.db.read() as session:
+        earlier = service.get_version(session, version.dataset_id, query.from_id)
+    return diffs.diff(runtime, version, earlier, query)
 
 
 @router.get(f"{VERSION}/export", produces=list(MEDIA_TYPES.values()), errors=[EmptyExport, Busy])
 def export_version(
     storage: Storage, capacity: Capacity, version: Version, query: ExportQuery
 ) -> Response:
-    """Download a version in the shape that a trainer takes."""
-    return capacity.download(*export(storage, version, query))
+    """Download a version in the shape that a trainer takes.
+
+    The header `Feedline-Warning` says when a `beir` export lacks a corpus.
+    """
+    response = capacity.download(*export(storage, version, query))
+    if query.profile == Profile.BEIR and not version.corpus_count:
+        response.headers["Feedline-Warning"] = NO_CORPUS
+    return response

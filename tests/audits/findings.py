@@ -13,3 +13,7 @@ def tagged(api, name):
     """The places, among the dataset's pairs, of those with this tag."""
     tag_id = api.tags()[name]["id"]
     return [place for place, pair in enumerate(api.pairs()) if tag_id in pair["tag_ids"]]
+
+
+def findings(api, **filters):
+    return api.everything(f"{api.dataset}/findings", **filters)

@@ -52,13 +52,12 @@ def test_auditing_again_changes_nothing(api):
 
 
 def test_a_later_audit_clears_only_its_tags_that_no_longer_apply(api):
-    add(api, [(*(*row, None)[:3], "mine") for row in FAULTY])
+    add(api, [(*(*row, None)[:3], "mine") for row in FAULTY] + [("a", "p", None, ECHO)])
     audit(api)
-    for pair in api.pairs()[2:4]:
-        ok(api.delete(f"{api.dataset}/examples/{pair['id']}"))
+    add(api, FAULTY[:1])
     job = audit(api)
-    assert [tagged(api, name) for name in (NEAR, FALSE, ECHO)] == [[0], [], [4]]
-    assert (job["counts"]["cleared"], api.tags()["mine"]["count"]) == (2, 5)
+    assert [tagged(api, name) for name in (NEAR, FALSE, ECHO)] == [[1, 2], [4], [6]]
+    assert (job["counts"]["cleared"], api.tags()["mine"]["count"]) == (1, 7)
 
 
 def test_other_datasets_are_neither_compared_nor_tagged(api):

@@ -1,8 +1,13 @@
 from sqlalchemy import func, select
 
 from app.audits.models import AuditPart
+from app.db.migrations.schema import migrate
+from app.jobs.models import Queue
+from tasks.registry import load_handlers
 from tests.support.api import ok
+from tests.support.curating import pair_path, save
 from tests.support.servers import eventually
+from workers.runner import Runner
 
 PAIRS = 20_000
 PASSAGE = "A passage that takes a while to read. " * 25
@@ -41,3 +46,25 @@ def test_a_killed_audit_goes_on_from_what_it_had_read(new_stack):
         "audit:false_negative": [],
         "audit:anchor_equals_positive": [echo],
     }
+
+
+def test_an_audit_that_is_cancelled_while_queued_forgets_what_it_had_read(new_stack):
+    stack = new_stack()
+    migrate(stack.db)
+    stack.start("api", "--port", stack.port, api_processes=1)
+    stack.wait_until()
+    api = stack.client()
+    right = ok(save(api, "When?", "At nine"))
+    ok(save(api, "When?", "Early", negative="At nine"))
+    job = ok(api.post(f"{api.dataset}/audits"))
+    load_handlers()
+    Runner(stack.runtime, Queue.BULK, lambda: parts(stack) > 0).drain()
+    assert (api.job(job)["status"], parts(stack)) == ("queued", 1)
+
+    ok(api.post(f"/api/v1/jobs/{job['id']}/cancel"))
+    assert parts(stack) == 0
+    ok(api.delete(pair_path(api, right)))
+    ok(api.post(f"/api/v1/jobs/{job['id']}/retry"))
+    Runner(stack.runtime, Queue.BULK, lambda: False).drain()
+    result = api.succeeded(job)["result"]
+    assert (result["pairs"], result["flagged"]) == (1, 0)

@@ -206,8 +206,30 @@ def test_versions(client, tmp_path):
     assert version.profiles["pairs"]["train"].rows == 2
     assert [pair.anchor for pair in whole(list(dataset.frozen_pairs(version)))] == ["q1", "q2"]
     assert list(dataset.versions()) == [version]
+    assert dataset.export(tmp_path / "b.jsonl", profile="full", exclude_tag="bad") == version
+    with pytest.raises(FeedlineError, match="no rows"):
+        dataset.export(tmp_path / "c.jsonl", profile="triplets")
+
+    later = dataset.export(tmp_path / "c.jsonl", profile="pairs")
+    assert whole(dataset.diff(later, version)).json == {"added": 1, "removed": 0}
+    assert [pair.anchor for pair in whole(list(dataset.changed_pairs(later, version)))] == ["q0"]
     dataset.delete_version(version)
-    assert list(dataset.versions()) == []
+    assert list(dataset.versions()) == [later]
+
+
+def test_findings(client):
+    dataset = client.dataset()
+    dataset.import_rows([{"anchor": "Echo", "positive": "echo"}]).wait()
+    dataset.audit().wait()
+    [finding] = whole(list(dataset.findings()))
+    dataset.keep(finding.example_id, tag=finding.tag)
+    assert list(dataset.findings()) == []
+
+
+def test_the_corpus(client):
+    dataset = client.dataset()
+    dataset.create()
+    assert list(dataset.corpus()) == []
 
 
 def test_a_search_can_be_reviewed_as_soon_as_it_is_recorded(client):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from app.audits import reading
+from app.audits import minhash
 from app.db import batching
 from app.db.migrations.schema import migrate
 from app.jobs.models import Queue
@@ -63,6 +63,6 @@ def test_large_events_and_pairs_are_loaded_a_few_at_a_time(api, loads):
     sent = api.post(f"{api.dataset}/retrieval-events", content=lines)
     assert loads(service, "load_events", sent)[0] == [2, 2, 1]
 
-    assert loads(reading, "sketch", api.post(f"{api.dataset}/audits"))[0] == [2, 2, 1]
+    assert loads(minhash, "sketch", api.post(f"{api.dataset}/audits"))[0] == [2, 2, 1]
     sent = api.post(f"{api.dataset}/versions", json={})
-    assert loads(row_flags.Flagger, "add", sent)[0] == [2, 2, 1]
+    assert loads(row_flags.Flagger, "add_pairs", sent)[0] == [2, 2, 1]

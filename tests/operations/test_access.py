@@ -22,7 +22,7 @@ FOR_REVIEW_KEYS = (
     r"(POST|DELETE) .*/(annotation|annotation-batches)|PUT .*/review|POST .*/(next|done|skip)"
 )
 FOR_WRITE_KEYS_ALONE = r"GET (/api/v1)?/keys"
-DATASET_IDS = ["example_id", "version_id", "event_id", "import_id"]
+DATASET_IDS = ["example_id", "version_id", "event_id", "import_id", "from"]
 PROJECT_IDS = [*DATASET_IDS, "dataset_id", "tag_id", "upload_id"]
 OWNER_IDS = [*PROJECT_IDS, "owner_slug", "project_slug", "project", "slug", "job_id", "log_id"]
 OWNER_IDS += ["trace_id", "span_id", "key", "parent_annotation_id", "key_id", "queue_id", "item_id"]

@@ -43,6 +43,7 @@ class Workspace:
             "upload_id": upload["id"],
             **dict.fromkeys(["job_id", "import_id"], api.succeeded(job)["id"]),
             "version_id": version["result"]["version_id"],
+            "from": version["result"]["version_id"],
             "example_id": pair["id"],
             "tag_id": pair["tag_ids"][0],
         }

@@ -75,3 +75,35 @@ def test_a_mistake_is_named_before_anything_is_frozen(stack, api, arguments, sta
     add(api, [("a", "p")])
     done = stack.run("export", *arguments.split(), api=api)
     assert (done.returncode, cause in done.stderr, versions(api)) == (status, True, [])
+
+
+def test_an_export_that_would_be_empty_freezes_nothing(stack, api, tmp_path):
+    add(api, [("a", "p")])
+    done = stack.run("export", tmp_path / "out.jsonl", "--profile=triplets", api=api)
+    assert (done.returncode, "Use the profile `pairs`" in done.stdout + done.stderr) == (1, True)
+    assert (versions(api), list(tmp_path.iterdir())) == ([], [])
+
+
+def test_it_reuses_a_version_and_warns_of_what_would_flatter_a_score(stack, api, tmp_path):
+    add(api, [(f"a{n}", "p") for n in range(20)])
+    version_id = freeze(api, eval_fraction=0.5).rpartition("/")[2]
+    done = stack.run("export", tmp_path / "a.zip", "--profile=beir", "--eval-fraction=0.5", api=api)
+    assert (done.returncode, len(versions(api))) == (0, 1)
+    for told in (f"since version {version_id}", "--split-by passage", "--into corpus"):
+        assert told in done.stderr
+
+
+def test_versions_lists_compares_and_deletes(stack, api):
+    add(api, [("a", "p")])
+    old = freeze(api, name="March").rpartition("/")[2]
+    add(api, [("b", "p")])
+    new = freeze(api).rpartition("/")[2]
+    listed = stack.run("versions", api=api).stdout.splitlines()
+    assert ([line.split()[0] for line in listed[1:]], "March" in listed[2]) == ([new, old], True)
+    summary, _, row = stack.run("versions", new, "--from", old, api=api).stdout.splitlines()
+    assert (summary, row.split()[::2]) == (
+        f"Version {new} added 1 pair and removed 0.",
+        ["added", "b"],
+    )
+    assert stack.run("versions", old, "--delete", api=api).returncode == 0
+    assert [str(version["id"]) for version in versions(api)] == [new]

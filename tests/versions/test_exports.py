@@ -59,8 +59,8 @@ def test_each_profile_has_its_columns_in_order(api, version):
         ("a", ["p", "q"], ["n", "m"]),
     ]
     assert table("full")[:2] == [
-        ["id", "anchor", "positive", "negative", "origin", "tags"],
-        (api.pairs()[0]["id"], "a", "p", "n", "import", ["x, y", "Ç"]),
+        ["id", "anchor", "positive", "negative", "origin", "tags", "metadata"],
+        (api.pairs()[0]["id"], "a", "p", "n", "import", ["x, y", "Ç"], {}),
     ]
 
 
@@ -118,6 +118,7 @@ def test_parquet_holds_what_json_lines_do(api, version):
             content = download(api, path, profile, format="parquet")
             table = pyarrow.parquet.read_table(pyarrow.BufferReader(content))
             rows = rows_of(api, path, profile)
+            rows = [row | {"metadata": "{}"} if profile == "full" else row for row in rows]
             assert (table.to_pylist(), table.column_names) == (rows, list(rows[0]))
 
 
@@ -128,7 +129,7 @@ def test_csv_escapes_formulas_and_spells_out_lists(api, version):
 
     assert table("pairs")[:3] == [["anchor", "positive"], ["a", "p"], ["'=b", ROWS[1][1]]]
     assert table("flagembedding")[2] == ["a", '["p","q"]', '["n","m"]']
-    assert table("full")[1][1:] == ["a", "p", "n", "import", "x, y, Ç"]
+    assert table("full")[1][1:] == ["a", "p", "n", "import", "x, y, Ç", "{}"]
 
 
 @pytest.mark.parametrize("format", ["jsonl", "parquet"])
@@ -147,7 +148,7 @@ def test_an_export_with_no_rows_is_refused_with_the_reason(api):
     add(api, [("a", "p")])
     path = freeze(api)
     for version, query, reason in [
-        (empty, "profile=full", "holds no pairs"),
+        (empty, "profile=full", "No pair is selected"),
         (path, "profile=triplets", "negative"),
         (path, "profile=flagembedding", "negative"),
         (path, "profile=beir&split=eval", "eval_fraction of 0"),

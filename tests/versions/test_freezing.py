@@ -1,6 +1,10 @@
+import csv
 import hashlib
+import io
+import json
 from itertools import chain, product
 
+import pyarrow.parquet
 import pytest
 
 from app.versions.freezing import BATCH_ROWS, PairSelector
@@ -76,7 +80,7 @@ def test_frozen_pairs_come_in_pages(api):
     examples = f"{freeze(api)}/examples"
     assert [pair["anchor"] for pair in api.everything(examples)] == [f"é{n}" for n in range(1100)]
     assert ok(api.get(examples))["total_count"] == 1100
-    for cursor in (3, 10**17):
+    for cursor in (3, "3.1", f"{10**17}.1"):
         assert refused(api.get(examples, params={"cursor": cursor})) == (400, "invalid_request")
 
 
@@ -135,10 +139,52 @@ def test_a_freeze_sees_nothing_that_is_written_while_it_reads(stack, api):
     with stack.db.snapshot() as session:
         selector = PairSelector(session, dataset_id, VersionIn())
         add(api, [("before the first batch", "p", None, "unknown to the freeze")])
-        batches = selector.batches()
+        batches = selector.pairs()
         frozen = next(batches)
         everything = {"filter": {"tag_id": tag_id}, "action": "delete"}
         api.succeeded(api.post(f"{api.dataset}/examples/bulk", json=everything))
         frozen += chain.from_iterable(batches)
     assert len(api.pairs()) == 1
     assert [pair["tags"] for pair in frozen] == [["x"]] * (2 * BATCH_ROWS + 1)
+
+
+def test_for_an_export_a_version_is_reused_only_if_it_is_the_same_in_every_respect(stack, api):
+    def for_export(**asked):
+        return freeze(api, for_export={"profile": "full"}, **asked)
+
+    add(api, ROWS)
+    x, y = (api.tags()[name]["id"] for name in "xy")
+    first = for_export(name="first", tag_ids=[x, y])
+    files = set((stack.runtime.storage.folder / "versions").iterdir())
+    assert for_export(tag_ids=[y, x]) == for_export(name="first", tag_ids=[x, y]) == first
+    assert set((stack.runtime.storage.folder / "versions").iterdir()) == files
+    others = [
+        freeze(api, tag_ids=[x, y]),
+        for_export(tag_ids=[y]),
+        for_export(tag_ids=[x, y], name="second"),
+        for_export(tag_ids=[x, y], eval_fraction=1e-9),
+        for_export(tag_ids=[x, y], split_by="passage"),
+    ]
+    change = {"metadata": {"url": "/a"}, "expected_revision": 1}
+    ok(api.put(f"{api.dataset}/examples/{api.pairs()[0]['id']}", json=change))
+    others.append(for_export(tag_ids=[x, y]))
+    assert len({first, *others}) == len(api.everything(f"{api.dataset}/versions")) == 7
+
+
+def test_a_version_keeps_metadata_and_its_download_has_its_name(api):
+    metadata = {"id": 7, "url": "/ação", "live": True}
+    ok(
+        api.post(
+            f"{api.dataset}/examples", json={"anchor": "a", "positive": "p", "metadata": metadata}
+        )
+    )
+    path = freeze(api, name='Março "v2"/x')
+    assert rows_of(api, path, "full")[0]["metadata"] == metadata
+    assert api.everything(f"{path}/examples")[0]["metadata"] == metadata
+    [row] = csv.DictReader(
+        io.StringIO(download(api, path, "full", format="csv").decode("utf-8-sig"))
+    )
+    table = pyarrow.parquet.read_table(io.BytesIO(download(api, path, "full", format="parquet")))
+    assert json.loads(row["metadata"]) == json.loads(table["metadata"][0].as_py()) == metadata
+    disposition = api.get(f"{path}/export?profile=full").headers["Content-Disposition"]
+    assert disposition.endswith(f"=version-{path.rpartition('/')[2]}-Marco-v2-x-full-all.jsonl")

@@ -98,7 +98,7 @@ function indexNotice({ behind, fraction, waiting_for, error }) {
 
 function none(query) {
   if (query) {
-    const link = h("a.button.edits", { href: datasetPage("imports") }, "Import passages");
+    const link = h("a.button.edits", { href: datasetPage("imports", { into: "corpus" }) }, "Import passages");
     return empty("search", "No passage has these words", "Try other words.", link);
   }
   return empty(

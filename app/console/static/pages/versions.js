@@ -1,10 +1,10 @@
 import { get, post } from "../lib/api.js";
 import { fill, h, icon } from "../lib/dom.js";
-import { words } from "../lib/format.js";
-import { checkboxes, dialog, field, input } from "../lib/forms.js";
-import { pagedList } from "../lib/lists.js";
+import { count, number, words } from "../lib/format.js";
+import { checkboxes, dialog, field, input, select } from "../lib/forms.js";
+import { loading, pagedList } from "../lib/lists.js";
 import { asked, D, datasetPage, given, keep, mayWrite } from "../lib/place.js";
-import { button, empty, subheading, table } from "../lib/widgets.js";
+import { badge, button, crumbs, empty, subheading, table } from "../lib/widgets.js";
 import { passingCard } from "../parts/job-card.js";
 import { textColumns } from "../parts/pair-table.js";
 import { listTags, originAndTags, tagChoices } from "../parts/tags.js";
@@ -21,7 +21,7 @@ const list = pagedList({
       "A version never changes, whatever happens to the live pairs.",
       freezeButton(),
     ),
-    versions.map((version) => versionCard(version, list.load)),
+    versions.map((version, at) => versionCard(version, list.load, versions[at + 1])),
   ],
   none: () =>
     empty(
@@ -34,7 +34,8 @@ const list = pagedList({
 });
 
 export default async function show(root) {
-  const { version, without } = asked("version", "without");
+  const { version, without, from } = asked("version", "without", "from");
+  if (version && from) return showDiff(root, Number(version), Number(from));
   if (version) return showPairs(root, `${D}/versions/${Number(version)}`);
   const [jobs] = await Promise.all([
     get("/api/v1/jobs", { dataset_id: given.dataset, kind: "freeze", limit: 3 }),
@@ -56,28 +57,57 @@ async function askToFreeze(leftOut = []) {
   const included = checkboxes("Only pairs with any of these tags", choices);
   const excluded = checkboxes("Leave out pairs with any of these tags", choices, leftOut);
   const share = input({ type: "number", min: 0, max: 100, step: "any", value: 0, required: true });
+  const splitBy = select([
+    ["anchor", "Anchor: no question is on both sides"],
+    ["passage", "Passage: no question or answer is on both sides"],
+  ]);
+  const chosen = loading(async (signal) => {
+    const tags = { tag_id: included.chosen(), exclude_tag_id: excluded.chosen() };
+    const { total_count } = await get(`${D}/examples`, { ...tags, limit: 1 }, { signal });
+    freezing.querySelector("button.primary").disabled = !total_count;
+    const told = total_count
+      ? `The version will hold ${count(total_count, "pair")}.`
+      : "No pair is chosen, so there is nothing to freeze.";
+    return h("p", { role: "status" }, h("strong", told));
+  });
+  included.onchange = excluded.onchange = chosen.load;
   async function submit() {
+    if (freezing.querySelector("button.primary").disabled) return false;
     const selection = { tag_ids: included.chosen(), exclude_tag_ids: excluded.chosen() };
     watch(
       await post(`${D}/versions`, {
         name: name.value || null,
         ...selection,
         eval_fraction: share.valueAsNumber / 100,
+        split_by: splitBy.value,
       }),
     );
   }
-  const held = field(
-    "Percent held out for evaluation",
-    share,
-    "Split by anchor, so that no question is on both sides.",
-  );
-  dialog({
+  const held = field("Percent held out for evaluation", share);
+  const freezing = dialog({
     title: "Freeze a version",
-    content: [field("Name", name), included, excluded, held],
+    content: [field("Name", name), included, excluded, held, field("Split by", splitBy), chosen],
     action: "Freeze",
     look: "wide",
     submit,
   });
+  await chosen.load();
+}
+
+async function showDiff(root, version, from) {
+  const change = (pair) => badge(words(pair.change), pair.change === "added" ? "good" : "bad");
+  const title = `Version ${version}, compared with version ${from}`;
+  const pairs = pagedList({
+    path: `${D}/versions/${version}/diff`,
+    filters: ["from"],
+    draw: (found, { added, removed }) => [
+      subheading(title, `${count(added, "pair")} added and ${number(removed)} removed.`),
+      table([["Change", change, "slim"], ...textColumns()], found, "fixed"),
+    ],
+    none: () => empty("version", title, "They hold the same pairs."),
+  });
+  await pairs.load();
+  fill(root, crumbs("Versions", datasetPage("versions")), pairs);
 }
 
 async function showPairs(root, path) {

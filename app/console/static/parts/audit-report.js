@@ -1,9 +1,8 @@
-// What an audit found: counts, examples that lead to their pairs, and the lengths of the texts.
+// What an audit found: counts, what is still to settle, and the lengths of the texts.
 
-import { find, get } from "../lib/api.js";
+import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, number, percent, words } from "../lib/format.js";
-import { loading } from "../lib/lists.js";
 import { D, datasetPage } from "../lib/place.js";
 import { badge, button, excerpt, figures, notice } from "../lib/widgets.js";
 import { chartCard, COLOURS, columnChart } from "./charts.js";
@@ -12,24 +11,24 @@ import { recount } from "./pair-table.js";
 
 const EXAMPLES = 3;
 const ROLES = ["anchor", "positive", "negative"];
-const FINDINGS = {
-  "audit:near_duplicate": {
-    title: "Near duplicates",
-    meaning: "They differ from a newer pair in case, spacing, punctuation or a few words.",
-    evidence: (pair, newest) => [`Like pair ${newest.id}`, newest.anchor],
-  },
-  "audit:false_negative": {
-    title: "False negatives",
-    meaning: "Their negative is a positive of the same anchor in another pair.",
-    evidence: (pair, other) => [`Its negative is the positive of pair ${other.id}`, pair.negative],
-  },
-  "audit:anchor_equals_positive": {
-    title: "Anchor equals positive",
-    meaning: "The two texts are the same, so the pair teaches nothing.",
-  },
+export const TITLES = {
+  "audit:near_duplicate": "Near duplicates",
+  "audit:false_negative": "False negatives",
+  "audit:anchor_equals_positive": "Anchor equals positive",
+};
+const MEANINGS = {
+  "audit:near_duplicate": "Another pair asks the same, with the same or a revised answer.",
+  "audit:false_negative": "Their negative is a positive of the same anchor.",
+  "audit:anchor_equals_positive": "The two texts are the same, so the pair teaches nothing.",
 };
 
-export function auditReport(result) {
+/** By tag, the first page of the findings that nobody has settled. */
+export async function openFindings() {
+  const first = async (tag) => [tag, await get(`${D}/findings`, { tag, limit: EXAMPLES })];
+  return Object.fromEntries(await Promise.all(Object.keys(TITLES).map(first)));
+}
+
+export function auditReport(result, open) {
   const { pairs, flagged, lengths, no_room } = result;
   const totals = figures([
     ["Pairs checked", pairs],
@@ -41,7 +40,7 @@ export function auditReport(result) {
     no_room.count > 0 && noRoom(no_room),
     h(
       "div.grid.findings",
-      Object.keys(FINDINGS).map((name) => findingCard(name, result)),
+      Object.keys(TITLES).map((tag) => findingCard(tag, result, open[tag])),
     ),
     lengths.length > 0 &&
       h(
@@ -51,47 +50,24 @@ export function auditReport(result) {
   ];
 }
 
-export function freezeLink({ flagged, tag_ids }) {
-  const href = datasetPage("versions", { without: Object.values(tag_ids).join() });
-  return flagged > 0 && h("a.button.writes", { href }, "Freeze without flagged pairs");
-}
-
-function findingCard(name, { pairs, findings, examples, tag_ids }) {
-  const { title, meaning, evidence } = FINDINGS[name];
-  const [amount, tag_id] = [findings[name], tag_ids[name]];
-  const list = loading(async () => {
-    const some = examples[name].slice(0, EXAMPLES);
-    return Promise.all(some.map((one) => example(one, tag_id, evidence)));
-  });
-  list.classList.add("tight");
-  list.load();
+function findingCard(tag, { pairs, tag_ids }, { data, total_count: amount }) {
   const share = amount
     ? badge(`${number(amount)} · ${percent(amount / pairs)}`, "warn")
     : badge("None", "good");
+  const review = datasetPage("audit", { review: 1, tag });
+  const example = ({ anchor, reason }) =>
+    h("a.example", { href: review }, excerpt(anchor), h("div.muted", reason));
   const all = h(
     "a.last",
-    { href: datasetPage("pairs", { tag_id }) },
+    { href: datasetPage("pairs", { tag_id: tag_ids[tag] }) },
     `See ${count(amount, "pair")}`,
   );
+  const title = h("div.row", h("h2.grow", TITLES[tag]), share);
   return h(
     "section.card.stack",
-    { "aria-label": title },
-    h("header.stack.tight", h("div.row", h("h2.grow", title), share), h("p.muted", meaning)),
-    amount > 0 && [list, all],
-  );
-}
-
-async function example({ id, related_id }, tag_id, evidence) {
-  const live = (pairId) => pairId && find(`${D}/examples/${pairId}`);
-  const [pair, related] = await Promise.all([id, related_id].map(live));
-  if (!pair) return null;
-  const href = datasetPage("pairs", { tag_id, q: [...pair.anchor].slice(0, 60).join("") });
-  const [label, text] = related ? evidence(pair, related) : [];
-  return h(
-    "a.example",
-    { href },
-    excerpt(pair.anchor),
-    text && [h("div.label", label), excerpt(text, "muted")],
+    { "aria-label": TITLES[tag] },
+    h("header.stack.tight", title, h("p.muted", MEANINGS[tag])),
+    amount > 0 && [h("div.stack.tight", data.map(example)), all],
   );
 }
 
