@@ -15,11 +15,13 @@ from typing import get_type_hints
 import numpy
 import pytest
 
+import feedline
 from app.imports.options import ImportOptions as ServerOptions
 from feedline import Client, FeedlineError
 from feedline.encoding import query
 from feedline.imports import ImportOptions
 from feedline.results import Result
+from tests.support.api import ok
 from tests.support.stack import environment
 
 ROOT = Path(__file__).parents[2]
@@ -45,6 +47,13 @@ def refusal(call, *arguments, **options):
 
 def rows(count):
     return ({"anchor": f"q{number}", "positive": f"p{number}"} for number in range(count))
+
+
+def test_the_client_names_every_route(api):
+    source = "".join(file.read_text() for file in Path(feedline.__file__).parent.glob("*.py"))
+    paths = set(ok(api.get("/openapi.json"))["paths"]) - set(FOR_OTHER_PROGRAMS)
+    parts = {part for path in paths for part in path.split("/") if part and "{" not in part}
+    assert sorted(part for part in parts if not re.search(rf"[/\"]{part}[/\"]", source)) == []
 
 
 def test_every_import_option_has_a_type():
@@ -162,6 +171,17 @@ def test_a_file_may_be_a_pipe_an_open_gzip_file_or_an_upload(client, tmp_path):
     dataset.delete_upload(upload)
     assert list(dataset.uploads()) == []
     assert [pair.anchor for pair in dataset.pairs()] == ["pipe", "gzip", "upload"]
+
+
+def test_a_failed_job_raises_and_spells_its_fix_as_arguments(client):
+    content = "anchor,positive\ncafé,p\n".encode("cp1252")
+    job = client.dataset().import_file(io.BytesIO(content))
+    error = refusal(job.wait)
+    assert (error.code, error.body["job_id"]) == ("invalid_encoding", job.id)
+    assert 'encoding="cp1252"' in error.message and str(error) == error.message
+    assert job.retry().wait(check=False).status == client.job(job.id).cancel().status == "failed"
+    client.dataset().import_file(io.BytesIO(content), **error.fixes[0].options).wait()
+    assert [pair.anchor for pair in client.dataset().pairs()] == ["café"]
 
 
 def test_an_option_that_the_client_does_not_know_is_the_servers_to_judge(client):
