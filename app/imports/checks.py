@@ -7,6 +7,7 @@ from typing import Any
 from app.core.errors import Fix
 from app.imports.mapping import Cells, Columns, Mapping, companions_of
 from app.imports.names import (
+    CHOICE_INDEX,
     CHOICE_KEYS,
     PARAPHRASES,
     PASSAGES,
@@ -63,6 +64,7 @@ def refuse_codes(columns: Columns, mapping: Mapping, sample: Sequence[Cells]) ->
     """Ids, letters and yes or no stand for a text that is somewhere else."""
     options, positive = columns.options, mapping.positives[0]
     refuse_multiple_choice(columns, sample, positive)
+    _refuse_indexed(columns, mapping, sample)
     _refuse_objects(columns, positive, sample)
     if options.codes:
         return
@@ -103,6 +105,21 @@ def refuse_codes(columns: Columns, mapping: Mapping, sample: Sequence[Cells]) ->
         refuse(positive, "only yes and no", *(others or [keep]))
     elif (others or len(positives) >= 3) and _mostly(_LETTER.fullmatch, positives):
         refuse(positive, "the letters of choices", *others)
+
+
+def _refuse_indexed(columns: Columns, mapping: Mapping, sample: Sequence[Cells]) -> None:
+    """Beside the index of the right one, a list of passages holds candidates."""
+    positive = mapping.positives[0]
+    if mapping.negatives or not any(len(passages(row[positive])) > 1 for row in sample):
+        return
+    for at, name in enumerate(columns.names):
+        if CHOICE_INDEX.fullmatch("_".join(words_of(name))) and at not in columns.ignored:
+            raise columns.refusal(
+                f"The column {listed([name])} seems to say which of "
+                f"{listed([columns.names[positive]])} is right. Add a column named positive with "
+                "that text, and import that file.",
+                columns.ignoring(at, "If all of them are matches"),
+            )
 
 
 def _refuse_objects(columns: Columns, positive: int, sample: Sequence[Cells]) -> None:

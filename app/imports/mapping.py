@@ -10,8 +10,10 @@ from app.imports.errors import MappingRequired
 from app.imports.names import (
     COMPANIONS,
     NEGATIVES,
+    Judging,
     KnownName,
     Role,
+    judging,
     known_name,
     listed,
     plain,
@@ -258,7 +260,10 @@ def no_header(columns: Columns, sample: Sequence[Cells], *, is_table: bool) -> M
     )
     cause = f"Found the columns {listed(names)}, but none for {wanted}."
     naming: dict[str, Any] = dict.fromkeys(missing, "NAME")
-    if not is_table or len(missing) == 1:
+    has_names = any(
+        judging(name) not in (None, Judging.UNNAMED) for name in names if len(name) < 20
+    )
+    if not is_table or len(missing) == 1 or (has_names and not _looks_like_data(names, sample)):
         return columns.refusal(cause, Fix("To choose from them", naming, ["NAME"]))
     if len(names) == 1:
         separator = Fix("If another character separates them", {"delimiter": "SIGN"}, ["SIGN"])

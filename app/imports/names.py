@@ -78,7 +78,7 @@ _SIDES: dict[str, Role] = {
 _QUALIFIERS = _table("""
     hard easy soft random mined bm25 text texts passage passages ctx ctxs doc docs document
     documents context contexts answer answers response responses example examples sample samples
-    sentence sentences chunk chunks content list
+    sentence sentences chunk chunks content list messages conversation conversations
 """)
 # Words that make a column a fact about a negative, as in `negative_ids`.
 _FACTS = _table("""
@@ -111,7 +111,7 @@ def known_name(name: str) -> KnownName | None:
     found = _known_word(plain(name), ()) or _known_word(whole, words)
     if not (found and dot):
         return found
-    is_part = is_under_metadata(name) or (known_name(outer) and not whole.endswith("_turn"))
+    is_part = is_under_metadata(name) or (known_name(outer) and whole != "user_turn")
     return None if is_part or len(whole) == 1 else found._replace(rank=found.rank + 1000)
 
 
@@ -163,6 +163,7 @@ def is_choice(name: str) -> bool:
 
 
 _CHOICE_LISTS = _table("options choices alternatives alternativas endings 选项")
+CHOICE_INDEX = re.compile("(positive|pos|gold|correct|answer|relevant|best)_(idx|index|indices)")
 CHOICE_KEYS = _table("""
     answer answers answer_key answer_idx answer_index correct correct_answer correct_option
     right_answer key label gold cop solution target gabarito resposta 答案
@@ -177,6 +178,7 @@ class Judging(Enum):
     FLAG = auto()  # a verdict only if it holds yes and no
     INVERTED = auto()  # yes means that the row is no match
     MAYBE = auto()  # a verdict only if it tells the rows of one anchor apart
+    UNNAMED = auto()  # a position, in a table with no header
     NEVER = auto()
 
 
@@ -213,7 +215,7 @@ def judging(name: str) -> Judging | None:
     """Goes by the name's last words, as in `gold_label`, or its first, as in `score_bm25`."""
     words = [word for word in words_of(name) if not word.isdecimal()]
     if not words:
-        return Judging.MAYBE if name.strip() else None  # a position, in a table with no header
+        return Judging.UNNAMED if name.isdecimal() else None
     for ending in (words[-2:], words[-1:]):
         if kind := _JUDGING_NAMES.get("_".join(ending)):
             return kind

@@ -21,6 +21,7 @@ from app.imports.names import (
     listed,
     role_of,
     shown,
+    words_of,
 )
 from app.imports.options import Condition
 from app.imports.values import display, items, number_in, passages, spelled_list, word_of
@@ -38,6 +39,7 @@ class _Watched:
         self.kind = judging(name)
         self.words: dict[str, str] = {}  # each with its first spelling
         self.splits = 0.0  # the share of the opening anchors whose rows differ in this column
+        self.repeats = False  # among the opening rows, as ids do not
         self.is_spelled = False  # it has cells that spell lists
         self.is_open = True
         self._cells: set[Any] = set()
@@ -79,6 +81,10 @@ class _Watched:
             return bool(words & YES) and 2 * len(said) > len(words)
         if kind is Judging.FLAG:
             return 2 * len(said) > len(words)
+        if kind is Judging.UNNAMED:
+            is_graded = self.repeats or not all(number.is_integer() for number in self.numbers)
+            is_small = words == numbered and all(abs(number) <= 10 for number in self.numbers)
+            return (words == said and bool(words & NO)) or (is_small and is_graded)
         if kind is Judging.MAYBE:
             are_ids = not self.is_open and all(word.isdecimal() for word in words)
             return bool(self.splits) and 2 * len(numbered) >= len(words) and not are_ids
@@ -140,9 +146,11 @@ class VerdictCheck:
                 continue
             if is_first and watched.words:
                 watched.splits = self._splits(rows, at)
+                watched.repeats = len(rows) > len(watched.words) > 1
             if at == self._label:
                 self._require_yes_or_no(at, watched)
-            elif watched.is_verdict():
+            # In a sorted file, the first value says too little to give advice on.
+            elif (is_last or len(watched.words) > 1) and watched.is_verdict():
                 is_excused = self._gives_negatives or awaits_negatives or at in self._mapping.kept
                 if watched.denies() or not is_excused:
                     raise self._unsettled(at, watched)
@@ -202,12 +210,18 @@ class VerdictCheck:
             if is_worded or options.label:
                 return where(reason, "=" + min(yes, default="1"))
             return Fix(reason, {"label": name} | parse)
-        if watched.kind is Judging.SCORE and (numbers := watched.numbers):
+        numbers = watched.numbers
+        are_whole = all(number.is_integer() for number in numbers)
+        if numbers and {"rank", "distance"} & set(words_of(name)):
+            return where("To keep only the nearest", "<=NUMBER", "NUMBER")
+        if numbers and (watched.kind is Judging.SCORE or not are_whole):
             low, high = min(numbers), max(numbers)
             least = low + 0.75 * (high - low)
-            least = math.ceil(least) if all(n.is_integer() for n in numbers) else least
+            least = math.ceil(least) if are_whole else least
             least = math.floor(least * 100) / 100
             return where("To keep only the top quarter of its range", f">={least:.15g}")
+        if len(numbers) > 3:
+            return where("If a higher number is a better match", ">=NUMBER", "NUMBER")
         if len(matches := words.keys() & MATCH) == 1:
             return where(reason, "=" + words[matches.pop()])
         return where("To keep the rows with the value that means a match", "=VALUE", "VALUE")

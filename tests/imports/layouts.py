@@ -148,6 +148,12 @@ VERDICTS = {
         "not_relevant",
         options={"header": False, "anchor": "1", "positive": "2"},
     ),
+    "scores with no header": asks(
+        "1\tq\tright\t4.5\n2\tr\twrong\t0.5",
+        RIGHT,
+        "not_relevant",
+        options={"header": False, "anchor": "2", "positive": "3"},
+    ),
     "unanswerable questions": asks(
         json.dumps([{"context": "p", "qas": IMPOSSIBLE}]), QP, "not_relevant"
     ),
@@ -188,6 +194,18 @@ PARTS_OF_THE_PAIR = {
         ),
         QPN,
     ),
+    "turns with typed parts": Case(
+        json_lines(
+            {
+                "conversations": [{"from": "human", "value": "q"}],
+                "chosen": {"from": "gpt", "value": "p"},
+                "rejected_messages": [
+                    {"role": "assistant", "content": [{"type": "text", "value": "n"}]}
+                ],
+            }
+        ),
+        QPN,
+    ),
     "an instruction and its input": Case(
         json_lines(
             {"instruction": "Translate", "input": "olá", "output": "hello"},
@@ -224,6 +242,11 @@ VALUES = {
     "one choice named": asks(f"question,A,B,C,D,correct\n{PERU}", None, options={"positive": "A"}),
     "the number of a choice": asks(
         json_lines({"question": "q", "choices": ["x", "y"], "answer": 1}), None
+    ),
+    "the index of a candidate": Case(
+        json_lines({"query": "q", "passages": ["a", "b"], "gold_index": 1}),
+        [("q", "a"), ("q", "b")],
+        options={"ignore": "gold_index"},
     ),
     "true or false": asks("question,answer,passage\nq,True,p", QP),
     "true or false in JSON": asks(

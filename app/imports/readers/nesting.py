@@ -209,6 +209,8 @@ class Nesting:
         for key, value in members.items():
             if type(value) is dict and value and all(map(str.isdecimal, value)):
                 inner = {"": list(value.values())}  # a column, as pandas writes it
+            elif _is_turn(value) and role_of(key):
+                inner = {"": _content(value)}
             elif type(value) is dict:
                 inner = self._flat(value) if self.may_hold_records(key, has_anchor=False) else {}
             elif type(value) is list and dict in map(type, value):
@@ -291,6 +293,10 @@ def _content(turn: Fields) -> Any:
     )
     if type(content) is not list:
         return content
-    if all(type(part) is str for part in passages(content)):
-        return "\n\n".join(passages(content))
+    parts = [
+        part.get("value", part) if type(part) is dict and part.get("type") == "text" else part
+        for part in passages(content)
+    ]
+    if all(type(part) is str for part in parts):
+        return "\n\n".join(parts)
     return Unreadable(content, NotText, "has a part that is not text, such as an image. Remove it.")
