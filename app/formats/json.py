@@ -74,6 +74,8 @@ def has_more_values(document: bytes, limit: int) -> bool:
 
 def nests_deeper(document: bytes, limit: int) -> bool:
     """Tell from the bytes alone, so that no parser has to survive the document first."""
+    if limit and b"[" not in document and document.find(b"{", 1) < 0:  # far quicker than counting
+        return False
     if document.count(b"[") + document.count(b"{") <= limit:
         return False
     brackets = _structure(document).translate(None, b",:")

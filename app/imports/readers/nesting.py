@@ -45,6 +45,17 @@ class Outer:
 Found = tuple[Any, Path, Outer | None]  # a record's value, and where it is
 
 
+def is_flat(value: Any) -> bool:
+    """Whether it is an object with no other inside, and so its own record as it stands."""
+    if type(value) is not dict:
+        return False
+    for member in value.values():
+        kind = type(member)
+        if kind is dict or (kind is list and not CONTAINERS.isdisjoint(map(type, member))):
+            return False
+    return True
+
+
 class Nesting:
     def __init__(self, options: ReadOptions, limits: Limits) -> None:
         self._options, self._max_bytes = options, limits.max_record_bytes
