@@ -160,9 +160,19 @@ def _show_import(client: CommandClient, name: str, job: Job, as_json: bool, dry_
     if not as_json:
         say(_layout(name, job.result) if "mapping" in (job.result or {}) else name)
     status = report(job, as_json=as_json)
+    if dry_run and not as_json and (job.result or {}).get("removed_ids"):
+        _say_removals(client, job)
     if dry_run and status != FAILED:
         tell("This was a dry run: nothing was written.")
     return status
+
+
+def _say_removals(client: CommandClient, job: Job) -> None:
+    ids = job.result["removed_ids"]
+    pairs = client.dataset(job.dataset_id, project=job.project).pairs(ids=ids)
+    whole = len(ids) == job.counts["removed"]
+    say("These would be removed:" if whole else f"The first {len(ids)} that would be removed:")
+    say_table(("id", "anchor", "positive"), ([p.id, p.anchor, p.positive] for p in pairs))
 
 
 def _show_preview(name: str, preview: Preview, as_json: bool) -> int:

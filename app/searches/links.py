@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.datasets.merging import NewPair, StoredPair
 from app.datasets.metadata import add_what_fits
-from app.datasets.models import EventPair, TagIds
+from app.datasets.models import Dataset, EventPair, Tag, TagIds
 from app.datasets.texts import Texts
 from app.datasets.writer import delete_unsupplied, find_by_id, protect_metadata
 from app.db import dialect
@@ -41,6 +41,7 @@ class Link(NamedTuple):
     given_digest: bytes
     digest: bytes  # another, once a person has edited the pair
     pair: StoredPair
+    heritable: TagIds  # its tags, less an audit's, which are about its very texts
 
 
 class Earlier(NamedTuple):
@@ -73,9 +74,12 @@ def load_earlier(
         links = links.where(dialect.among(session, EventPair.event_id, event_ids))
         rows = session.connection().execute(links).all()
         pairs = find_by_id(session, dataset_id, [row.pair_id for row in rows])
+        flags = _audit_tags(session, dataset_id)
         for event_id, pair_id, digest, positive in rows:
             if pair_id in pairs:
-                found[event_id].links[positive] = Link(digest, *pairs[pair_id])
+                now, pair = pairs[pair_id]
+                heritable = tuple(tag for tag in pair.tag_ids if tag not in flags)
+                found[event_id].links[positive] = Link(digest, now, pair, heritable)
             else:
                 found[event_id].deleted.add(positive)
     return found
@@ -96,7 +100,7 @@ def pairs_to_give(
             as_stored = link.digest, *texts[1:]
             given.append(Given(texts, (as_stored, marks, add_what_fits(None, metadata)), None))
         else:
-            tags = tuple(sorted({*link.pair.tag_ids, *marks}))
+            tags = tuple(sorted({*link.heritable, *marks}))
             row = texts, tags, add_what_fits(link.pair.metadata, metadata)
             given.append(Given(texts, row, link.pair))
     return given
@@ -141,6 +145,12 @@ def note_event_deleted(session: Session, dataset_id: int, event_id: str) -> None
     """Its promotion goes on supplying its pairs. A new event under the id has no say in them."""
     links = update(EventPair).filter_by(dataset_id=dataset_id, event_id=event_id)
     session.connection().execute(links.values(event_deleted=True))
+
+
+def _audit_tags(session: Session, dataset_id: int) -> set[int]:
+    project_id = select(Dataset.project_id).filter_by(id=dataset_id).scalar_subquery()
+    tags = select(Tag.id).where(Tag.project_id == project_id, Tag.folded_name.startswith("audit:"))
+    return set(session.scalars(tags))
 
 
 def _positive_digest(texts: Texts) -> bytes:

@@ -59,7 +59,7 @@ def test_a_pair_shows_its_id_suppliers_and_metadata_which_keeps_its_types(tab, a
 
 
 def test_a_delete_of_other_pairs_than_were_seen_deletes_nothing(tab, api):
-    import_pairs(api, map(str, range(26)))
+    import_pairs(api, map("q{}".format, range(26)))
     tab.expect_refusal(409)
     tab.open(dataset_page(api)).get_by_label("Select this page").check()
     tab.button("Select all 26").click()

@@ -7,6 +7,7 @@ from app.datasets.metadata import MAX_BYTES, InvalidMetadata, pack_metadata, spe
 from tests.support.api import ok, refused
 from tests.support.curating import (
     change,
+    lines,
     new_tag,
     promote,
     record,
@@ -17,6 +18,11 @@ from tests.support.curating import (
 
 FULL = {f"key {number}": number for number in range(32)}
 awkward = st.text('a",: \n\\{}', max_size=4)
+
+
+def import_about(api, *abouts, **options):
+    rows = [{"anchor": "q", "positive": "p", "about": about} for about in abouts]
+    return api.succeeded(api.send_file(lines(rows), metadata_column="about", **options))
 
 
 def anchors(api, **filters):
@@ -70,6 +76,23 @@ def test_only_a_real_change_of_metadata_raises_the_revision(api):
     assert refused(change(api, pair, metadata={"a": []})) == (400, "invalid_metadata")
     assert refused(save(api, "q", metadata=FULL)) == (400, "invalid_metadata")
     assert ok(change(api, pair, metadata={}))["metadata"] == {}
+
+
+def test_an_import_overwrites_keys_until_a_person_edits_them(api):
+    import_about(api, {"url": "/old", "lang": "en"})
+    import_about(api, {"url": "/new"}, tag="x")
+    [pair] = api.pairs()
+    assert (pair["metadata"], pair["revision"]) == ({"url": "/new", "lang": "en"}, 2)
+    ok(change(api, pair, metadata={"url": "/mine"}))
+    import_about(api, {"url": "/newer", "id": 7})
+    assert api.pairs()[0]["metadata"] == {"url": "/mine", "id": 7}
+
+
+def test_a_row_whose_pair_has_no_room_for_its_metadata_is_a_reject(api):
+    for dry_run in (True, False):
+        job = import_about(api, FULL, {"one more": 1}, dry_run=dry_run)
+        assert [(r["line"], r["error"]) for r in api.rejects(job)] == [(2, "invalid_metadata")]
+    assert api.pairs()[0]["metadata"] == FULL
 
 
 def test_a_promotion_adds_what_fits_of_its_results_metadata(api):

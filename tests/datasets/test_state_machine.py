@@ -37,7 +37,7 @@ metadata = st.sampled_from(
 )
 # Plain ones first, so that a source's next file often has some of its rows unchanged.
 rows = st.tuples(texts, st.just(frozenset()), st.just(())) | st.tuples(texts, tags, metadata)
-files = st.lists(rows.map(lambda row: (*row[:2], ())), min_size=1, max_size=4)
+files = st.lists(rows, min_size=1, max_size=4)
 sources = st.sampled_from([None, None, "help", "help", "blog"])
 events = st.sampled_from(EVENTS)
 marks = st.sampled_from(["+.", "+-", "-+", "++", "--"])
@@ -90,7 +90,7 @@ class Curating(RuleBasedStateMachine):
             dict(zip(FIELDS, texts, strict=True), tags=sorted(names), about=dict(entries))
             for texts, names, entries in rows
         )
-        options |= {"tags_column": "tags"}
+        options |= {"tags_column": "tags", "metadata_column": "about"}
         options |= {"source": source, "allow_removals": True} if source else {}
         return self.job("imports", content=file, params=options)
 
@@ -111,7 +111,7 @@ class Curating(RuleBasedStateMachine):
         assert not rehearse or rehearsed == counts(answer)
 
     @precondition(lambda self: self.model.sources)
-    @rule(place=places, dropped=st.integers(0, 2), more=files)
+    @rule(place=places, dropped=st.integers(0, 2), more=st.lists(rows, max_size=2))
     def sync_a_revised_file(self, place, dropped, more):
         syncs = [job for job in self.model.imports.values() if job.source]
         last = syncs[-1 - place % len(syncs)]

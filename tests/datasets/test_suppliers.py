@@ -26,8 +26,8 @@ def take_back(api, job, narrowed=None, **more):
 def test_taking_back_one_of_two_overlapping_imports_leaves_the_other_whole(api):
     size = 5000  # past one bitmap, and one step
     first, second = (
-        import_pairs(api, map(str, range(size))),
-        import_pairs(api, map(str, range(size + 100))),
+        import_pairs(api, map("q{}".format, range(size))),
+        import_pairs(api, map("q{}".format, range(size + 100))),
     )
     for dry_run in (True, False):
         assert api.job(first)["taken_back_at"] is None
@@ -73,6 +73,8 @@ def test_a_corrected_review_respects_deletes_and_edits_and_hands_on_tags(api):
     tagged, deleted, edited = api.pairs()
     gold = new_tag(api, "gold")
     tagged = ok(change(api, tagged, tag_ids=[gold, *tagged["tag_ids"]], metadata={"by": "ana"}))
+    flagged = [*tagged["tag_ids"], new_tag(api, "audit:false_negative")]
+    ok(change(api, tagged, tag_ids=flagged))
     ok(api.delete(pair_path(api, deleted)))
     ok(change(api, edited, positive="better"))
     promoted(api, "++++", texts="abcde")
@@ -131,4 +133,7 @@ def test_the_command_syncs_filters_and_takes_back(api, stack):
         "b"
     ]
     assert [(source["name"], source["count"]) for source in run("sources")] == [("help", 1)]
+    trial = ("import", "-", "--source", "help", "--dry-run")
+    shown = stack.run(*trial, api=api, input="anchor,positive\nz,p\n").stdout
+    assert "1 removed" in shown and shown.splitlines()[-1].split()[1:] == ["a", "p"]
     assert run("take-back", job["id"])["counts"] == {"matched": 2, "deleted": 1, "kept": 1}

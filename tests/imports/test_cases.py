@@ -119,7 +119,7 @@ def test_a_small_import_is_no_more_work_in_a_large_dataset(api, stack):
     """Work is counted by the database, where a clock would be at the machine's mercy."""
     api.succeeded(api.send_file(numbered_csv(40_000), tag="old"))
     tags = (api.tags()["old"]["id"],)
-    rows = [(prepare(f"new {n}", "p", None, 99), tags) for n in range(1000)]
+    rows = [(prepare(f"new {n}", "p", None, 99), tags, None) for n in range(1000)]
     work = []
     for dataset in (api.new_dataset("empty"), api.dataset):
         with stack.db.write() as session:

@@ -9,6 +9,8 @@ import { button, iconButton, toast } from "../lib/widgets.js";
 import { countText, finished } from "./job-status.js";
 import { listTags, tagPicker } from "./tags.js";
 
+const OUT_OF_DATE = ["count_changed", "embedding_example_revision_conflict"];
+
 /** For one page of pairs. Gives the table's column of check boxes, and the bar. */
 export function selection({ data: pairs, total_count }, filter, onChange) {
   const boxes = new Map(
@@ -119,7 +121,7 @@ export function selection({ data: pairs, total_count }, filter, onChange) {
       toast(`Job ${job.id} is changing ${amount()}.`);
       finished(job).then(report).finally(onChange);
     } catch (error) {
-      if (error.status !== 409) throw error;
+      if (!OUT_OF_DATE.includes(error.code)) throw error;
       toast(error.message, "bad");
       await onChange();
     }
