@@ -42,10 +42,11 @@ BatchFile = Annotated[
     typer.Argument(metavar="FILE", help='JSON Lines or {"items": […]}; - follows standard input.'),
 ]
 
-# Gzip, UTF-16, or one JSON document: none can be cut at its line ends.
+# Gzip, UTF-16, a table or one JSON document: none can be cut at its line ends.
 # A log line that starts with "[info]" opens no array.
 _NOT_LINES = re.compile(
     rb'\x1f\x8b|\xff\xfe|\xfe\xff|(\xef\xbb\xbf)?\s*(\[\s*(\{|\]|$)|\{\s*("items"|\n))'
+    rb"|PAR1|PK\x03\x04|[^{\[\n]*\btrace_id\b\"?[,;\t]"
 )
 
 

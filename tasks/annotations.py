@@ -1,18 +1,20 @@
 """Annotation jobs: requests for one span, drained in groups, and batches of any length."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from sqlalchemy.orm import Session
 
 from app.accounts.service import Caller, caller_of_key, callers_by_key
-from app.annotations import service, writing
+from app.annotations import service, tables, writing
 from app.annotations.jobs import BATCH_JOB, REQUEST_JOB
 from app.annotations.schemas import AnnotationItem
 from app.annotations.writing import Write, Written
 from app.core.errors import Conflict, FeedlineError
 from app.core.runtime import Runtime
-from app.jobs.batches import Chunk, read_chunks
+from app.imports.options import ReadOptions
+from app.imports.reading import open_records
+from app.jobs.batches import Chunk, in_chunks, read_chunks
 from app.jobs.rejects import Reject
 from app.jobs.run import JobRun, Step
 from app.traces.instants import to_micros
@@ -50,8 +52,9 @@ def apply_requests(runtime: Runtime, session: Session, steps: Sequence[Step]) ->
 def apply_batch(run: JobRun) -> None:
     with run.runtime.db.read() as session:
         author = caller_of_key(session, run.job.key_id)
-    for chunk in read_chunks(run, AnnotationItem, CHUNK_ROWS):
-        writes = _check_chunk(run, author, chunk)
+    is_table = BATCH_JOB.params_of(run.job).is_table
+    for chunk in _read_table(run) if is_table else read_chunks(run, AnnotationItem, CHUNK_ROWS):
+        writes = _check_chunk(run, author, chunk, is_table)
         with chunk.step() as step:
             written = writing.apply(step.session, step.job.owner_id, writes)
             chunk.rejects += _count(step, writes, written)
@@ -82,10 +85,20 @@ def _check_requests(
     return checked
 
 
-def _check_chunk(run: JobRun, author: Caller, chunk: Chunk[AnnotationItem]) -> list[Write]:
+def _read_table(run: JobRun) -> Iterator[Chunk[AnnotationItem]]:
+    with run.open_input() as file:
+        records = open_records(file, ReadOptions(), run.runtime.limits)
+        lines = tables.as_lines(records)
+        yield from in_chunks(run, lines, records.fraction, AnnotationItem, CHUNK_ROWS)
+
+
+def _check_chunk(
+    run: JobRun, author: Caller, chunk: Chunk[AnnotationItem], is_table: bool
+) -> list[Write]:
     """Outside the step, to hold no lock: no definition can narrow while a batch is unfinished."""
     with run.runtime.db.read() as session:
-        checker = service.Checker(session, author.owner_id, [item.value for item in chunk.items])
+        items = [item.value for item in chunk.items]
+        checker = service.Checker(session, author.owner_id, items, from_table=is_table)
     accepted_at, job_id = to_micros(run.job.created_at), run.job.id
     writes = []
     for item in chunk.items:

@@ -20,6 +20,10 @@ class RequestParams(BaseModel):
     all_reviewers: bool
 
 
+class AnnotationBatchParams(BatchParams):
+    is_table: bool = False
+
+
 _COUNTS = ("rows", "applied", "pending", "rejected")
 REQUEST_JOB = Kind(
     "annotation",
@@ -31,7 +35,11 @@ REQUEST_JOB = Kind(
     frequent=True,
 )
 BATCH_JOB = Kind(
-    "annotation_batch", Queue.FEEDBACK, BatchParams, counts=_COUNTS, retention=Keep.USUAL_DAYS
+    "annotation_batch",
+    Queue.FEEDBACK,
+    AnnotationBatchParams,
+    counts=_COUNTS,
+    retention=Keep.USUAL_DAYS,
 )
 
 

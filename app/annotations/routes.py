@@ -5,7 +5,6 @@ from flask import Response
 from app.accounts.service import Caller
 from app.annotations import counts, definitions, exporting, listing, service
 from app.annotations.definitions import DefinitionExists, DefinitionInUse, DefinitionNotFound
-from app.annotations.jobs import BATCH_JOB
 from app.annotations.schemas import (
     AnnotateIn,
     AnnotationExportQuery,
@@ -20,13 +19,14 @@ from app.annotations.schemas import (
     SummaryQuery,
 )
 from app.annotations.service import ParentNotFound
+from app.annotations.tables import SentAnnotations
 from app.core.errors import Busy
 from app.db.engine import Database
 from app.db.group_commit import GroupCommit
 from app.http.capacity import Capacity
 from app.http.pagination import CountedPage, Page, PageQuery
 from app.http.routing import ANNOTATORS, Reply, RouteOptions, Router, part
-from app.jobs.batches import JSON_LINES, BatchParams, SentBatch, batch_types
+from app.jobs.batches import JSON_LINES, batch_types
 from app.jobs.intake import QUEUES, Accepted, Intake
 from app.jobs.waiting import preferences
 from app.traces.service import SpanNotFound
@@ -103,13 +103,13 @@ def remove_annotations(intake: Intake, trace_id: str, span_id: str, body: Remove
 @router.post(
     "/api/v1/annotation-batches", scopes=ANNOTATORS, statuses=QUEUES, accepts=batch_types(BatchIn)
 )
-def queue_annotation_batch(batch: SentBatch) -> Accepted:
+def queue_annotation_batch(sent: SentAnnotations) -> Accepted:
     """Set or remove many annotations, as a job.
 
-    A bad item is a reject. One for an unknown span is pending until the span arrives.
+    A bad item is a reject. One for an unknown span is pending until the span arrives. The body may
+    also be a CSV, Parquet or xlsx table with the columns of a `full` export.
     """
-    plan = BATCH_JOB.plan(BatchParams())
-    return batch.queue(lambda session: plan)
+    return sent.queue()
 
 
 @router.get("/api/v1/annotations")

@@ -11,6 +11,7 @@ from app.annotations.definitions import DefinitionNotFound, hold_rules
 from app.annotations.jobs import REQUEST_JOB, RequestParams
 from app.annotations.models import reviewer_hash, slot_of
 from app.annotations.schemas import AnnotateIn, AnnotationItem, RemoveIn
+from app.annotations.tables import typed
 from app.annotations.writing import Write
 from app.core.errors import Forbidden, InvalidRequest, NotFound
 from app.db.tables import Json
@@ -72,8 +73,15 @@ def _entries(sent: AnnotateIn | RemoveIn) -> list[Json]:
 class Checker:
     """Turns items into writes. It looks up their definitions and evaluations once."""
 
-    def __init__(self, session: Session, owner_id: int, items: Sequence[AnnotationItem]) -> None:
-        self._owner_id = owner_id
+    def __init__(
+        self,
+        session: Session,
+        owner_id: int,
+        items: Sequence[AnnotationItem],
+        *,
+        from_table: bool = False,
+    ) -> None:
+        self._owner_id, self._from_table = owner_id, from_table
         self._rules = hold_rules(session, owner_id, {item.key for item in items if item.key})
         parent_ids = {item.parent_annotation_id for item in items if item.parent_annotation_id}
         self._parents = evaluations.by_id(session, parent_ids)
@@ -86,7 +94,10 @@ class Checker:
             rule = self._rules[item.key]
         else:
             raise DefinitionNotFound.of(str(item.key))
-        return None if item.remove else orjson.dumps(rule.check(item.value))
+        if item.remove:
+            return None
+        value = typed(item.value, rule.type) if self._from_table else item.value
+        return orjson.dumps(rule.check(value))
 
     def write_of(
         self, item: AnnotationItem, author: Caller, accepted_at: int, job_id: int, position: int

@@ -24,3 +24,8 @@ def spreadsheet_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> 
             buffer.seek(0)
             buffer.truncate()
     yield buffer.getvalue().encode()
+
+
+def unescaped(cell: str) -> str:
+    """A cell as it was before `spreadsheet_csv` wrote it."""
+    return cell[1:] if cell.startswith("'") and cell.startswith(_FORMULA_STARTS, 1) else cell

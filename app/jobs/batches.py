@@ -5,7 +5,7 @@ Either way the job gets JSON Lines, so an item's line is also its place in `item
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import IO, Any, Generic, NamedTuple, TypeVar
@@ -80,7 +80,10 @@ class SentBatch:
 
 @provider(errors=[MalformedJson, TooLarge])
 def sent_batch(intake: Intake, limits: Limits) -> SentBatch:
-    body = read_or_stream(SentFile(limits), limits.max_json_bytes)
+    return batch_in(read_or_stream(SentFile(limits), limits.max_json_bytes), intake, limits)
+
+
+def batch_in(body: bytes | Iterator[bytes], intake: Intake, limits: Limits) -> SentBatch:
     if not isinstance(body, bytes):
         return SentBatch(intake, _long_lines(body, limits))
     file = TextFile(io.BytesIO(body), limits, strict=False)
@@ -242,22 +245,33 @@ class Chunk(Generic[M]):
 
 def read_chunks(run: JobRun, model: type[M], max_rows: int) -> Iterator[Chunk[M]]:
     """The batch that `SentBatch.queue` gave this job. Take each chunk's `step` exactly once."""
-    limits, start = run.runtime.limits, run.checkpoint
     with _open_input(run) as file:
-        text = TextFile(file, limits, strict=False)
-        chunk: Chunk[M] = Chunk(run, last_line=start)
-        for number, line in json_lines(text):
-            if number % _LINES_BETWEEN_REPORTS == 0:
-                run.report("writing", run.job.done, None, 0)
-            if number <= start:
-                continue
-            if chunk.rows == max_rows or chunk.chars >= CHUNK_CHARS:
-                chunk.fraction = min(text.content.fraction(), 0.99)
-                yield chunk
-                chunk = Chunk(run)
-            _add(chunk, number, line, model, limits)
-        chunk.is_last = True
-        yield chunk
+        text = TextFile(file, run.runtime.limits, strict=False)
+        yield from in_chunks(run, json_lines(text), text.content.fraction, model, max_rows)
+
+
+def in_chunks(
+    run: JobRun,
+    lines: Iterable[tuple[int, str | Reject]],
+    fraction: Callable[[], float],
+    model: type[M],
+    max_rows: int,
+) -> Iterator[Chunk[M]]:
+    """Numbered lines of JSON, from the job's checkpoint on."""
+    limits, start = run.runtime.limits, run.checkpoint
+    chunk: Chunk[M] = Chunk(run, last_line=start)
+    for number, line in lines:
+        if number % _LINES_BETWEEN_REPORTS == 0:
+            run.report("writing", run.job.done, None, 0)
+        if number <= start:
+            continue
+        if chunk.rows == max_rows or chunk.chars >= CHUNK_CHARS:
+            chunk.fraction = min(fraction(), 0.99)
+            yield chunk
+            chunk = Chunk(run)
+        _add(chunk, number, line, model, limits)
+    chunk.is_last = True
+    yield chunk
 
 
 def _open_input(run: JobRun) -> IO[bytes]:
@@ -266,10 +280,13 @@ def _open_input(run: JobRun) -> IO[bytes]:
     return io.BytesIO((BatchParams.model_validate(run.job.params).lines or "").encode())
 
 
-def _add(chunk: Chunk[M], number: int, line: str, model: type[M], limits: Limits) -> None:
+def _add(chunk: Chunk[M], number: int, line: str | Reject, model: type[M], limits: Limits) -> None:
     chunk.rows += 1
-    chunk.chars += len(line)
     chunk.last_line = number
+    if not isinstance(line, str):
+        chunk.rejects.append(line)
+        return
+    chunk.chars += len(line)
     try:
         chunk.items.append(Item(number, _parse(number, line, model, limits), line))
     except FeedlineError as error:

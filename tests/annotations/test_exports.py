@@ -1,6 +1,7 @@
 """`GET /api/v1/annotations/export`."""
 
 import csv
+import gzip
 import io
 import json
 
@@ -9,7 +10,7 @@ import pytest
 
 from app.annotations.listing import ROWS_PER_READ
 from tests.support.api import ok, refused
-from tests.support.feedback import DEFINITIONS, Span, define, item, send_batch
+from tests.support.feedback import BATCHES, DEFINITIONS, Span, define, item, send_batch
 
 EXPORT = "/api/v1/annotations/export"
 PROMPT = [
@@ -134,3 +135,36 @@ def test_training_rows_need_one_key_that_is_a_correction(api):
     assert refused(refusal(key="rating")) == (400, "correction_key_required")
     assert refused(refusal(key="nothing")) == (404, "annotation_definition_not_found")
     assert rows(api, profile="chat", key="short") == []
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv", "parquet"])
+def test_a_full_export_is_taken_again_as_it_was(stack, api, span, format):
+    parent = ok(span.evaluate(1, "number"))["id"]
+    texts = ["- a list\r\n- of two", "007", '["rude"]', "true", " Ação "]
+    said = [item(text, key="note", identity_id=text) for text in texts]
+    said += [item(4.5), item("bad", key="verdict", source="app", explanation="=why")]
+    said += [item(["long", "rude"], "t", "late", "defects"), item(False, key="helpful")]
+    send_batch(api, [*said, item(-2, key=None, parent_annotation_id=parent, source="unknown")])
+    before, file = rows(api), api.get(EXPORT, params={"format": format}).content
+    ok(api.delete("/api/v1/traces/t"))
+    ok(span.send(input=PROMPT, output=assistant("Rio")).evaluate(1, "number"))
+
+    lead = stack.client(api.owner, name="lead")
+    job = lead.succeeded(lead.post(BATCHES, content=file))
+    assert job["counts"] == {"rows": 10, "applied": 9, "pending": 1, "rejected": 0}
+    assert sorted(map(str, rows(api))) == sorted(map(str, before))
+
+
+def test_a_table_as_a_spreadsheet_saves_it_costs_only_its_bad_rows(api, span):
+    table = "Trace_ID;span_id;key;value\r\nt;s;helpful;TRUE\r\nt;s;rating;\r\nt;s;defects;rude\r\n"
+    for content in (table.encode("utf-16"), gzip.compress(table.encode("utf-8-sig"))):
+        job = api.succeeded(api.post(BATCHES, content=content))
+        assert [(one["line"], one["error"]) for one in api.rejects(job)] == [
+            (3, "invalid_annotation_value")
+        ]
+        assert span.values() == {("helpful", None): True, ("defects", None): ["rude"]}
+
+    misspelt = api.ended(
+        api.post(BATCHES, content="trace_id,span_id,key,value,user\nt,s,rating,1,a")
+    )
+    assert "'user' is unknown" in misspelt["error"]["message"]

@@ -124,3 +124,44 @@ def test_charts_count_ratings_defects_and_overruled_evaluators(tab, api, span):
     expect(tab.region("Rating").locator(".column")).to_have_count(7)
     tab.get_by_label("Key").select_option("rating")
     expect(tab.rows).to_have_count(2)
+
+
+def test_two_people_with_their_own_keys_keep_their_own_values(tab, new_tab, stack, api, span):
+    others = [stack.client(api.owner), stack.client(api.owner, "review", "ana")]
+    tabs = [tab, *(new_tab(stack, other) for other in others)]
+    for rating, one in enumerate(tabs, 1):
+        one.open(SPAN_PAGE).button(str(rating)).dblclick()
+        expect(one.get_by_role("group", name="Rating").get_by_role("listitem")).to_have_count(
+            rating
+        )
+    assert sorted(values(span).values()) == [1, 2, 3]
+    expect(tabs[-1].get_by_role("button", name="Remove")).to_have_count(1)
+
+
+def test_typing_survives_a_save_that_ends_meanwhile(tab, span):
+    held = []
+    tab.open(SPAN_PAGE).route("**/annotation", lambda request: held.append(request), times=1)
+    note = tab.get_by_role("textbox", name="Note")
+    tab.button("4").click()
+    note.fill("Too short")
+    note.press("Home")
+    tab.keyboard.type("Far")
+    held.pop().continue_()
+    expect(tab.get_by_role("group", name="Rating").get_by_role("listitem")).to_have_count(1)
+    tab.keyboard.type(" too: ")
+    expect(note).to_have_value("Far too: Too short")
+
+
+def test_every_definition_is_listed_and_a_colleagues_change_is_not_lost_unseen(tab, api, span):
+    for number in range(100):
+        ok(api.post(DEFINITIONS, json={"key": f"k{number}", "title": "K", "type": "boolean"}))
+    expect(tab.open(SPAN_PAGE).get_by_role("group", name="K", exact=True)).to_have_count(100)
+    expect(tab.open("/definitions").rows).to_have_count(103)
+
+    tab.button("Edit defects").click()
+    theirs = {"title": "Defects", "type": "multi_select", "options": ["wrong", "rude", "long"]}
+    ok(api.put(f"{DEFINITIONS}/defects", json=theirs))
+    tab.get_by_label("Title", exact=True).fill("Faults")
+    tab.button("Save").click()
+    expect(tab.dialog).to_contain_text("Someone else has changed this")
+    assert ok(api.get(f"{DEFINITIONS}/defects"))["options"] == theirs["options"]
