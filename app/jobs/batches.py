@@ -18,7 +18,14 @@ from sqlalchemy.orm import Session
 from app.core.errors import FeedlineError, InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
 from app.db.batching import split_by_size
-from app.formats.json import MalformedJson, json_lines, line_document, load_line, sniff
+from app.formats.json import (
+    MalformedJson,
+    json_lines,
+    line_document,
+    load_line,
+    require_few_fields,
+    sniff,
+)
 from app.formats.text import TextFile
 from app.http.bodies import SentFile, read_or_stream, require_shallow
 from app.http.capacity import make_room
@@ -296,6 +303,7 @@ def _add(chunk: Chunk[M], number: int, line: str | Reject, model: type[M], limit
 
 def _parse(number: int, line: str, model: type[M], limits: Limits) -> M:
     document = line_document(number, line, limits)
+    require_few_fields(document, limits, "The line")
     try:
         return model.model_validate_json(document, strict=True)
     except ValidationError as error:

@@ -30,6 +30,7 @@ class JobOut(Output):
     dataset_id: int | None
     progress: Progress
     counts: dict[str, int]
+    stored_rejects: int = Field(description="How many of its rejects can be listed.")
     result: dict[str, Any] | None
     error: ErrorOut | None
     created_at: datetime
@@ -40,6 +41,7 @@ class JobOut(Output):
     @classmethod
     def of(cls, job: Job, waiting_for: WaitingFor | None) -> Self:
         derived = {"waiting_for": waiting_for, "project": job.project_slug, "progress": job}
+        derived["stored_rejects"] = job.reject_count
         stored = {name: getattr(job, name) for name in cls.model_fields.keys() - derived.keys()}
         return cls.model_validate(stored | derived)
 
