@@ -242,14 +242,16 @@ def contains(
 
     Neither database's own idea of letter case is used, except for ASCII.
     """
+    exact: ColumnElement[bool]
     if is_sqlite(session):
-        return func.has_letters(field, "\0".join(choices).encode(), type_=Boolean)
-    exact = "".join(f"[{cases}]" if cases[1:] else re.escape(cases) for cases in choices)
-    # A regular expression is slow, so it sees only the texts that have the longest plain part.
+        exact = func.has_letters(field, "\0".join(choices).encode(), type_=Boolean)
+        lowered = func.lower(field)
+    else:
+        pattern = "".join(f"[{cases}]" if cases[1:] else re.escape(cases) for cases in choices)
+        exact, lowered = field.regexp_match(pattern), func.lower(field.collate("C"))
+    # The exact test is slow, so it sees only the texts that have the longest plain part.
     plain = max("".join(map(_lowered, choices)).split("\0"), key=len)
-    if len(plain) < 2:
-        return field.regexp_match(exact)
-    return (func.strpos(func.lower(field.collate("C")), plain) > 0) & field.regexp_match(exact)
+    return exact if len(plain) < 2 else has_part(session, lowered, plain) & exact
 
 
 def add_functions(connection: sqlite3.Connection) -> None:
@@ -280,7 +282,9 @@ def _lower(text: str) -> str:
     return text.replace("İ", "\0").lower()
 
 
-def has_part(session: Session, field: QueryableAttribute[Any], part: str) -> ColumnElement[bool]:
+def has_part(
+    session: Session, field: ColumnElement[Any] | QueryableAttribute[Any], part: str
+) -> ColumnElement[bool]:
     """Exactly, which SQLite's LIKE is not."""
     return (func.instr if is_sqlite(session) else func.strpos)(field, part) > 0
 
