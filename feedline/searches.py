@@ -1,4 +1,4 @@
-"""Retrieval events, their reviews, and promotion."""
+"""Retrieval events, end users' signals on them, their reviews, and promotion."""
 
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +14,7 @@ from .results import Result
 from .sender import Route, Stage
 
 State = Literal["unreviewed", "reviewed", "promoted"]
+SignalKind = Literal["click", "helpful", "not_helpful"]
 
 
 class SearchFields(TypedDict, total=False):
@@ -25,6 +26,7 @@ class SearchFields(TypedDict, total=False):
 
 class EventFilter(TypedDict, total=False):
     state: State | None
+    suggested: bool | None
     limit: int | None
 
 
@@ -45,6 +47,16 @@ class Review(Result):
     reviewer: str | None
 
 
+class SignalCount(Result):
+    rank: int
+    kind: SignalKind
+    count: int
+
+
+class SuggestedReview(Result):
+    judgments: list[Judgment]
+
+
 class RetrievalEvent(Result):
     event_id: str
     query: str
@@ -56,6 +68,8 @@ class RetrievalEvent(Result):
     state: State
     review: Review | None
     review_revision: int
+    signals: list[SignalCount]
+    suggested_review: SuggestedReview | None
     created_at: datetime
 
 
@@ -82,6 +96,23 @@ class SearchCalls(DatasetAddress):
         """Record retrieval events as one job."""
         return queue_batch(self.connection, self._events_path(), batch, idempotency_key)
 
+    def signal(
+        self,
+        event_id: str,
+        rank: int,
+        kind: SignalKind = "click",
+        *,
+        identity_id: str | None = None,
+    ) -> None:
+        """Record what an end user did with a result, in the background."""
+        route = Route(f"signal in {self._path or self!r}", Stage.SIGNALS, self._signals_path)
+        signal = {"event_id": event_id, "rank": rank, "kind": kind, "identity_id": identity_id}
+        self._sender.put(route, signal)
+
+    def signal_batch(self, batch: Batch, *, idempotency_key: str | None = None) -> Job:
+        """Record signals as one job."""
+        return queue_batch(self.connection, self._signals_path(), batch, idempotency_key)
+
     def events(self, **filters: Unpack[EventFilter]) -> Iterator[RetrievalEvent]:
         """Oldest first."""
         path = f"{self.path()}/retrieval-events"
@@ -103,6 +134,18 @@ class SearchCalls(DatasetAddress):
         path = f"{self._event_path(event_id)}/review"
         return RetrievalEvent(self.connection.send("PUT", path, {"judgments": judgments, **fields}))
 
+    def accept_suggestion(self, event: RetrievalEvent) -> RetrievalEvent:
+        """Save the suggestion that `event` shows, for the results that no review has judged."""
+        if event.suggested_review is None:
+            raise ValueError(f"The event {event.event_id!r} has no suggested review")
+        judged = event.review.judgments if event.review else []
+        return self.review(
+            event.event_id,
+            {one.rank: one.relevant for one in (*event.suggested_review.judgments, *judged)},
+            missing_positives=event.review.missing_positives if event.review else [],
+            expected_revision=event.review_revision,
+        )
+
     def promote(self, event_id: str) -> Job:
         """Turn the event's review into pairs."""
         return queue_job(self.connection, f"{self._event_path(event_id)}/promote")
@@ -114,6 +157,9 @@ class SearchCalls(DatasetAddress):
 
     def _events_path(self) -> str:
         return f"{self.path(create=True)}/retrieval-events"
+
+    def _signals_path(self) -> str:
+        return f"{self.path(create=True)}/signals"
 
     def _event_path(self, event_id: str) -> str:
         return f"{self.path()}/retrieval-events/{segment(event_id)}"

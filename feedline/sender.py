@@ -50,6 +50,7 @@ class Stage(IntEnum):
     SPANS = 0
     SEARCHES = 1
     ANNOTATIONS = 2
+    SIGNALS = 3
 
 
 class Route(NamedTuple):

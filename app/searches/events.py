@@ -15,9 +15,10 @@ from app.db import dialect
 from app.jobs.batches import Chunk, read_chunks
 from app.jobs.run import JobRun
 from app.searches.models import EventKey, Promotion, RetrievalEvent, State
-from app.searches.schemas import EventIn, EventOut, PromotionItem, Search
+from app.searches.schemas import EventIn, EventOut, PromotionItem, Search, SignalIn
+from app.searches.signals import Reactions, attach
 
-M = TypeVar("M", EventIn, PromotionItem)
+M = TypeVar("M", EventIn, PromotionItem, SignalIn)
 
 
 @dataclass
@@ -43,10 +44,14 @@ class Event:
     def content(self) -> Search:
         return Search.model_validate_json(self.search)
 
-    def describe(self) -> EventOut:
+    @cached_property
+    def ranks(self) -> set[int]:
+        return {result.rank for result in self.content.results}
+
+    def describe(self, reactions: Reactions | None = None) -> EventOut:
         review = orjson.loads(self.review) | {"reviewer": self.reviewer} if self.review else None
         shown = vars(self) | vars(self.content) | {"state": self.state, "review": review}
-        return EventOut.model_validate(shown)
+        return EventOut.model_validate(shown | (reactions.describe() if reactions else {}))
 
 
 _FIELDS = select(*(getattr(RetrievalEvent, field.name) for field in fields(Event)))
@@ -103,6 +108,7 @@ def save_events(session: Session, dataset_id: int, events: Sequence[Event]) -> N
             event.id = key
         rows = ((dataset_id, *(getattr(event, name) for name in _COLUMNS)) for event in new)
         dialect.bulk_insert(session, RetrievalEvent, {"dataset_id": int} | _COLUMNS, rows)
+        attach(session, dataset_id, {event.event_id: event for event in new})
 
 
 def note_progress(session: Session, done: int, added: int) -> None:

@@ -1,9 +1,10 @@
 from enum import StrEnum
 
-from sqlalchemy import Index, UniqueConstraint
+from sqlalchemy import Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.datasets.models import JoinedIds
+from app.db.dialect import where
 from app.db.tables import Base, Key
 
 
@@ -24,6 +25,10 @@ class RetrievalEvent(Base):
     __table_args__ = (
         UniqueConstraint("dataset_id", "event_id"),
         Index(None, "dataset_id", "state", "id"),
+        Index("ix_retrieval_events_suggested", "dataset_id", "id", **where("suggested")),
+        Index(
+            "ix_retrieval_events_suggested_state", "dataset_id", "state", "id", **where("suggested")
+        ),
     )
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)
@@ -36,6 +41,24 @@ class RetrievalEvent(Base):
     review: Mapped[str | None]  # a `Review` as JSON
     reviewer: Mapped[str | None]  # who saved that revision, if they have a name
     search: Mapped[str]  # a `Search` as JSON
+    suggested: Mapped[bool] = mapped_column(server_default=false())  # its signals suggest a review
+
+
+class Signal(Base):
+    """What one end user did with one result. There is no foreign key: the event may come later."""
+
+    __tablename__ = "signals"
+    __table_args__ = (Index(None, "dataset_id", "event_id"),)
+
+    key: Mapped[bytes] = mapped_column(primary_key=True)  # a hash of the next four
+    dataset_id: Mapped[int]
+    event_id: Mapped[str]
+    rank: Mapped[int]
+    identity_id: Mapped[str | None]
+    clicked: Mapped[bool]
+    verdict: Mapped[str | None]  # `helpful` or `not_helpful`
+    job_id: Mapped[int]  # with `line`, when the verdict was sent
+    line: Mapped[int]
 
 
 class EventKey(Base):

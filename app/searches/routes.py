@@ -17,8 +17,17 @@ from app.jobs.kinds import JobPlan, Kind
 from app.searches import reviews, service
 from app.searches.events import get_event
 from app.searches.reviews import ReviewConflict
-from app.searches.schemas import EventIn, EventOut, EventQuery, OneOrMany, PromotionsIn, ReviewIn
+from app.searches.schemas import (
+    EventIn,
+    EventOut,
+    EventQuery,
+    OneOrMany,
+    PromotionsIn,
+    ReviewIn,
+    SignalsIn,
+)
 from app.searches.service import EventConflict, ReviewRequired, ReviewSuperseded
+from app.searches.signals import SIGNALS_JOB
 
 router = Router("searches")
 
@@ -46,9 +55,10 @@ def record_events(
     sent = parse_json(EventIn, batch.one_object, limits)
     with db.write() as session:
         event, created = service.record_event(session, dataset.id, sent, limits)
+        [shown] = service.describe(session, dataset.id, [event])
     if caller.scope == "feedback":  # such a key reads nothing that others wrote
-        event.review = None
-    return Reply(event.describe(), 201 if created else 200)
+        shown.review, shown.signals, shown.suggested_review = None, [], None
+    return Reply(shown, 201 if created else 200)
 
 
 @router.get(EVENTS)
@@ -60,14 +70,14 @@ def list_events(db: Database, dataset: Dataset, query: EventQuery) -> Page[Event
 
 @router.get(EVENT)
 def read_event(db: Database, dataset: Dataset, event_id: str) -> EventOut:
-    """Read a retrieval event and its review."""
+    """Read a retrieval event with its review and signals."""
     with db.read() as session:
-        return get_event(session, dataset.id, event_id).describe()
+        return service.describe(session, dataset.id, [get_event(session, dataset.id, event_id)])[0]
 
 
 @router.delete(EVENT, errors=[DatasetArchived])
 def delete_event(db: Database, dataset: Dataset, event_id: str) -> None:
-    """Delete a retrieval event and its review. Its pairs stay."""
+    """Delete a retrieval event with its review and signals. Its pairs stay."""
     with db.write() as session:
         service.delete_event(session, dataset.id, event_id)
 
@@ -81,7 +91,7 @@ def review_event(
     """Say which results were relevant. No pair changes until the review is promoted."""
     with db.write() as session:
         event = reviews.save_review(session, dataset.id, event_id, body.sent_by(caller), limits)
-    return event.describe()
+        return service.describe(session, dataset.id, [event])[0]
 
 
 @router.post(
@@ -114,6 +124,21 @@ def queue_promotions(dataset: Dataset, batch: SentBatch) -> Accepted:
     `replayed`, and changes nothing.
     """
     return batch.queue(_batch_job(dataset, service.BATCH_JOB))
+
+
+@router.post(
+    f"{DATASET}/signals",
+    scopes=SENDERS,
+    statuses=QUEUES,
+    accepts=batch_types(SignalsIn),
+    errors=[DatasetArchived],
+)
+def queue_signals(dataset: Dataset, batch: SentBatch) -> Accepted:
+    """Record end users' clicks and verdicts on results, as a job. It creates and tags no pair.
+
+    A repeat counts once, and a signal that comes before its event waits for it.
+    """
+    return batch.queue(_batch_job(dataset, SIGNALS_JOB))
 
 
 def _batch_job(dataset: Dataset, kind: Kind[BatchParams]) -> Planner:

@@ -1,13 +1,13 @@
 import re
 from datetime import datetime
 from operator import attrgetter
-from typing import Annotated, Any, Protocol, Self, TypeVar
+from typing import Annotated, Any, Literal, Protocol, Self, TypeVar
 
 from pydantic import AfterValidator, AliasChoices, ConfigDict, Field, RootModel, model_validator
 from pydantic_core import PydanticCustomError
 
 from app.accounts.service import Caller
-from app.core.schemas import MAX_ID, NO_NUL, Input, Output
+from app.core.schemas import MAX_ID, NO_NUL, Input, Output, Storable
 from app.http.pagination import PageQuery
 from app.searches.models import State
 
@@ -141,6 +141,29 @@ class PromotionsIn(Input):
     items: list[PromotionItem]
 
 
+class SignalIn(Input):
+    event_id: EventId
+    rank: Rank
+    kind: Literal["click", "helpful", "not_helpful"]
+    identity_id: Storable | None = Field(
+        None, min_length=1, max_length=3000, description="Without it, the anonymous user."
+    )
+
+
+class SignalsIn(Input):
+    items: list[SignalIn]
+
+
+class SignalCount(Output):
+    rank: int
+    kind: str = Field(description="`click`, `helpful` or `not_helpful`.")
+    count: int = Field(description="Of users. Only a user's latest verdict counts.")
+
+
+class SuggestedReview(Output):
+    judgments: list[Judgment]
+
+
 class EventOut(Output):
     event_id: str
     query: str
@@ -152,8 +175,13 @@ class EventOut(Output):
     state: State = Field(description="`promoted` means that the current review is.")
     review: ReviewOut | None
     review_revision: int = Field(description="0 until the first review.")
+    signals: list[SignalCount] = Field([], description="By rank and kind.")
+    suggested_review: SuggestedReview | None = Field(
+        None, description="What the signals say. To accept it, send it as the review."
+    )
     created_at: datetime
 
 
 class EventQuery(PageQuery):
     state: State | None = None
+    suggested: bool | None = Field(None, description="Whether it has a `suggested_review`.")

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 
 from pydantic import BaseModel
 from pydantic_core import from_json
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, text
 from sqlalchemy.orm import Session
 
 from app.core.errors import Conflict, FeedlineError
@@ -21,6 +21,7 @@ from app.http.pagination import Page, fetch_page
 from app.jobs.batches import BatchParams
 from app.jobs.kinds import JobPlan, Keep, Kind
 from app.jobs.models import Queue
+from app.searches import signals
 from app.searches.events import Event, get_event, load_events, save_events
 from app.searches.links import note_event_deleted
 from app.searches.models import RetrievalEvent
@@ -123,6 +124,8 @@ def event_for(sent: EventIn | PromotionItem, stored: Event | None, limits: Limit
 def list_events(session: Session, dataset_id: int, query: EventQuery) -> Page[EventOut]:
     wanted = query.model_dump(include={"state"}, exclude_none=True)
     events = select(RetrievalEvent).filter_by(dataset_id=dataset_id, **wanted)
+    if query.suggested is not None:  # spelled as its partial indexes spell it
+        events = events.where(text("suggested" if query.suggested else "NOT suggested"))
     rows, cursor = fetch_page(
         session,
         events,
@@ -130,13 +133,20 @@ def list_events(session: Session, dataset_id: int, query: EventQuery) -> Page[Ev
         query,
         sized_by=[RetrievalEvent.search, RetrievalEvent.review],
     )
-    return Page[EventOut](data=[Event.of(row).describe() for row in rows], next_cursor=cursor)
+    shown = describe(session, dataset_id, [Event.of(row) for row in rows])
+    return Page[EventOut](data=shown, next_cursor=cursor)
+
+
+def describe(session: Session, dataset_id: int, events: Sequence[Event]) -> list[EventOut]:
+    reactions = signals.reactions_of(session, dataset_id, [event.event_id for event in events])
+    return [event.describe(reactions.get(event.event_id)) for event in events]
 
 
 def delete_event(session: Session, dataset_id: int, event_id: str) -> None:
     lock_open_dataset(session, dataset_id)
     get_event(session, dataset_id, event_id)
     session.execute(delete(RetrievalEvent).filter_by(dataset_id=dataset_id, event_id=event_id))
+    signals.delete_of_events(session, dataset_id, [event_id])
     note_event_deleted(session, dataset_id, event_id)
 
 

@@ -92,3 +92,30 @@ def test_a_key_that_is_held_down_saves_one_review(tab, api):
     tab.keyboard.type("yp")
     expect(tab.locator("#pair-count")).to_have_text("1 pair")
     assert ok(api.get(f"{api.dataset}/retrieval-events/b"))["review_revision"] == 1
+
+
+def test_one_key_accepts_the_suggestion_that_is_shown(tab, api):
+    def send(*signals):
+        items = [dict(zip(("rank", "kind", "identity_id"), one, strict=True)) for one in signals]
+        items = [{"event_id": "clicked", **one} for one in items]
+        api.succeeded(api.post(f"{api.dataset}/signals", json={"items": items}))
+
+    record(api, "quiet", "text")
+    record(api, "clicked", "wrong", "right", "disputed", "unseen")
+    send((1, "not_helpful", "a"), (2, "click", "a"), (2, "click", "b"))
+    send((3, "helpful", "a"), (3, "not_helpful", "b"))
+    tab.open(dataset_page(api, "reviews")).get_by_label("Suggestion").select_option("true")
+    shown = [
+        "1 not helpfulSuggested: not relevant",
+        "2 clicksSuggested: relevant",
+        "Users disagree",
+    ]
+    expect(tab.locator(".signals")).to_contain_text(shown)
+    send((4, "click", "late"))
+
+    tab.keyboard.press("a")
+
+    expect(tab.main).to_contain_text("No unreviewed search has a suggestion")
+    review = ok(api.get(f"{api.dataset}/retrieval-events/clicked"))["review"]
+    assert review["judgments"] == [{"rank": 1, "relevant": False}, {"rank": 2, "relevant": True}]
+    assert api.pairs() == []

@@ -157,3 +157,11 @@ def test_a_list_of_spans_is_stored_whole_or_not_at_all(api):
     bad = {"items": [{"kind": "other"}, {"kind": "other", "status": "ok", "error": "No"}]}
     assert refused(api.post(SPANS, json=bad)) == (400, "invalid_request")
     assert found(api) == "ba"
+
+
+def test_the_command_lists_what_matches(shared_stack):
+    stack = shared_stack("sqlite")
+    api = stack.client()
+    send(api, a={"input": "Hi\x1b[2J", "error": "Timed out"}, b={"input": "Hi", "output": "Hello"})
+    done = stack.run("spans", "-q", "hi", "--status", "error", "--since", "2020-01-01", api=api)
+    assert done.stdout.splitlines()[1:] == [r"t      a     other  Hi\x1b[2J  Error: Timed out"]

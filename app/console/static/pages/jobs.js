@@ -9,6 +9,7 @@ const KINDS = [
   "import",
   "bulk_change",
   "retrieval_events",
+  "signals",
   "promotion",
   "promotion_batch",
   "freeze",

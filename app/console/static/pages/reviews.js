@@ -22,6 +22,15 @@ const state = select(
   asked("state").state,
   { "aria-label": "State" },
 );
+const suggested = select(
+  [
+    ["", "With or without a suggestion"],
+    ["true", "With a suggestion"],
+  ],
+  asked("suggested").suggested,
+  { "aria-label": "Suggestion" },
+);
+const filter = () => ({ state: state.value, suggested: suggested.value });
 const queue = h("nav.queue.card.stack", { "aria-label": "Searches" });
 const pane = h("div.stack");
 const forms = new WeakMap(); // so that unsaved judgments outlive a look at another search
@@ -32,7 +41,7 @@ let current = null;
 
 const view = loading(async (signal) => {
   const { event_id } = asked("event_id");
-  const page = await get(EVENTS, { state: state.value }, { signal });
+  const page = await get(EVENTS, filter(), { signal });
   const isListed = page.data.some((event) => event.event_id === event_id);
   const linked = event_id && !isListed && (await find(eventApi(event_id), { signal }));
   events = [linked || [], page.data].flat().map(asOpened);
@@ -44,8 +53,8 @@ const view = loading(async (signal) => {
 });
 
 export default async function show(root) {
-  state.onchange = () => {
-    state.blur(); // so that the keys go to the review
+  state.onchange = suggested.onchange = ({ target }) => {
+    target.blur(); // so that the keys go to the review
     restart();
   };
   addEventListener("keydown", press);
@@ -56,7 +65,7 @@ export default async function show(root) {
       keys.split(" ").map((one) => [h("kbd", one), " "]),
       meaning,
     );
-  fill(root, h("div.row", state, h("div.row.keys.push.edits", KEYS.map(key))), view);
+  fill(root, h("div.row", state, suggested, h("div.row.keys.push.edits", KEYS.map(key))), view);
 }
 
 /** The search as it was opened before, unless it has changed since. */
@@ -67,7 +76,7 @@ function asOpened(event) {
 }
 
 function restart() {
-  keep({ state: state.value, event_id: null });
+  keep({ ...filter(), event_id: null });
   return view.load();
 }
 
@@ -91,7 +100,7 @@ function press(event) {
   if (!action) return;
   event.preventDefault();
   // Held down, these would go on to save the searches that follow, unread.
-  if (!(event.repeat && [keys.s, keys.p].includes(action))) action();
+  if (!(event.repeat && [keys.a, keys.s, keys.p].includes(action))) action();
 }
 
 function open(event) {
@@ -122,7 +131,7 @@ function drawQueue() {
 
 async function loadMore() {
   const queued = events;
-  const page = await get(EVENTS, { state: state.value, cursor });
+  const page = await get(EVENTS, { ...filter(), cursor });
   if (queued !== events) return;
   const listed = new Set(events.map((event) => event.event_id));
   events.push(...page.data.filter((event) => !listed.has(event.event_id)).map(asOpened));
@@ -144,6 +153,13 @@ async function advance(done) {
 }
 
 function none() {
+  if (suggested.value)
+    return empty(
+      "search",
+      `No ${state.value} search has a suggestion`,
+      "Send your users' clicks and verdicts, and they suggest a review.",
+      curl(`${D}/signals`, { event_id: "1", rank: 1, kind: "click" }),
+    );
   if (state.value !== "unreviewed")
     return empty(
       "search",

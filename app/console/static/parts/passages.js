@@ -9,10 +9,11 @@ export const LONGEST_SHOWN = 5000;
 
 const TONES = { true: "good", false: "bad" };
 
-export function passage(rank, text, { verdict, isCurrent }, controls) {
+export function passage(rank, text, { verdict, isCurrent, note }, controls) {
   const attributes = { class: TONES[verdict], "aria-current": isCurrent };
   const shown = h("p.text", clip(text, LONGEST_SHOWN));
-  return h("li.passage", attributes, h("span.rank", rank), shown, controls);
+  const body = note ? h("div.stack.tight", shown, note) : shown;
+  return h("li.passage", attributes, h("span.rank", rank), body, controls);
 }
 
 /** `verdict` is true, false or missing. Pressing the chosen button again gives `onJudge(null)`. */

@@ -1,15 +1,24 @@
 // A search's results, with the judgments and missing answers that are not yet saved.
 
 import { h, redraw } from "../lib/dom.js";
+import { count, number } from "../lib/format.js";
 import { dialog, field, textarea } from "../lib/forms.js";
 import { mayEdit } from "../lib/place.js";
-import { iconButton } from "../lib/widgets.js";
+import { badge, iconButton } from "../lib/widgets.js";
 import { passage, verdictButtons } from "./passages.js";
 
 const VERDICTS = ["Relevant", "Not relevant"];
 const NOTHING_FOUND = "This search found nothing. Add the answer that it missed.";
 
-export function reviewDraft({ results, review }) {
+const SIGNALS = {
+  click: (users) => badge(count(users, "click"), "info"),
+  helpful: (users) => badge(`${number(users)} helpful`, "good"),
+  not_helpful: (users) => badge(`${number(users)} not helpful`, "bad"),
+};
+
+/** The signals and the suggestion stay those of the moment that it was opened. */
+export function reviewDraft({ results, review, signals, suggested_review }) {
+  const suggested = new Map(suggested_review?.judgments.map((one) => [one.rank, one.relevant]));
   const judged = new Map(review?.judgments.map(({ rank, relevant }) => [rank, relevant]));
   const missing = [...(review?.missing_positives ?? [])];
   const element = h("ol.passages");
@@ -31,7 +40,24 @@ export function reviewDraft({ results, review }) {
   function found({ rank, text }, place) {
     const verdict = judged.get(rank);
     const buttons = verdictButtons(VERDICTS, rank, verdict, (relevant) => judge(place, relevant));
-    return passage(rank, text, { verdict, isCurrent: mayEdit && place === at }, buttons);
+    const isCurrent = mayEdit && place === at;
+    return passage(rank, text, { verdict, isCurrent, note: signalsOn(rank) }, buttons);
+  }
+
+  function signalsOn(rank) {
+    const badges = signals
+      .filter((one) => one.rank === rank)
+      .map(({ kind, count: users }) => SIGNALS[kind](users));
+    const advice = suggested.has(rank)
+      ? `Suggested: ${suggested.get(rank) ? "relevant" : "not relevant"}`
+      : "Users disagree";
+    return badges.length > 0 && h("div.row.signals", badges, h("small", advice));
+  }
+
+  /** What the person has judged stands. */
+  function takeSuggestion() {
+    for (const [rank, relevant] of suggested) if (!judged.has(rank)) judged.set(rank, relevant);
+    draw();
   }
 
   function missed(text, place) {
@@ -67,6 +93,7 @@ export function reviewDraft({ results, review }) {
   return {
     element,
     askForMissing,
+    takeSuggestion,
     read: () => ({
       judgments: [...judged].map(([rank, relevant]) => ({ rank, relevant })),
       missing_positives: missing,

@@ -48,6 +48,11 @@ export function reviewForm(event, { onDone, onDeleted }) {
     await onDone(event);
   }
 
+  function acceptSuggestion() {
+    draft.takeSuggestion();
+    return saveReview();
+  }
+
   async function promoteReview() {
     if (!(await store())) return;
     const job = await post(`${path}/promote`, null, { headers: { Prefer: "respond-async" } });
@@ -63,9 +68,10 @@ export function reviewForm(event, { onDone, onDeleted }) {
   }
 
   const save = keyed("Save review", "S", saveReview);
+  const accept = event.suggested_review && keyed("Accept suggestion", "A", acceptSuggestion);
   const promote = keyed("Promote", "P", promoteReview, "primary");
   const add = button("Add a missing answer", draft.askForMissing);
-  const footer = h("footer.row.edits", add, h("div.row.push", save, promote));
+  const footer = h("footer.row.edits", add, h("div.row.push", accept, save, promote));
   const element = h(
     "section.stack",
     { "aria-label": "Review" },
@@ -76,6 +82,7 @@ export function reviewForm(event, { onDone, onDeleted }) {
   );
   element.keys = {
     ...draft.keys,
+    a: () => mayEdit && accept?.click(),
     s: () => mayEdit && save.click(),
     p: () => mayEdit && promote.click(),
   };

@@ -54,7 +54,7 @@ export function noSpans(picture, title, advice, kind) {
 
 function exportProblems() {
   const entry = ({ spans, last_seen_at, message }) =>
-    h("p.text", prose(message), ` (${count(spans, "span")}, last `, time(last_seen_at), ")");
+    h("p.text", prose(message), ` (${count(spans, "span")}; latest: `, time(last_seen_at), ")");
   const dismiss = () => remove(PROBLEMS).then(element.load);
   const element = loading(async (signal) => {
     const { data } = await get(PROBLEMS, {}, { signal });
@@ -79,10 +79,10 @@ function spanTable(spans, pageOf) {
     excerpt(output_text ?? error),
   ];
   const columns = [
-    ["Span", name, "whole lead slim"],
+    ["Span", name, "whole lead medium"],
     ["Input", (span) => excerpt(span.input_text), "whole"],
     ["Output", output, "whole muted"],
-    ["Feedback", feedback, "whole broad"],
+    ["Feedback", feedback, "whole medium"],
     ["When", (span) => [time(span.created_at), user(span)], "slim"],
   ];
   return table(columns, spans, "fixed");

@@ -1,4 +1,4 @@
-"""A span's model, user, session and status, the indexes that find spans, and OTLP's problems."""
+"""A span's new fields and the indexes that find it, OTLP's problems, and end users' signals."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -27,6 +27,7 @@ def upgrade() -> None:
     for name in _LABELS:
         _index("spans", f"owner_id_{name}_id", ["owner_id", name, "id"], f"length({name}) <= 500")
     _link_annotations()
+    _add_signals()
     op.create_table(
         "export_problems",
         sa.Column("owner_id", sa.BigInteger(), nullable=False),
@@ -59,6 +60,30 @@ def _link_annotations() -> None:
     short, long = (f"{linked} AND length(value) {sign} 500" for sign in ("<=", ">"))
     _index("annotations", "short_value", [*of_key, "value", "span_row"], short)
     _index("annotations", "long_value", [*of_key, "span_row"], long)
+
+
+def _add_signals() -> None:
+    events = "retrieval_events"
+    suggested: sa.Column[bool] = sa.Column(
+        "suggested", sa.Boolean(), server_default=sa.false(), nullable=False
+    )
+    op.add_column(events, suggested)
+    _index(events, "suggested", ["dataset_id", "id"], "suggested")
+    _index(events, "suggested_state", ["dataset_id", "state", "id"], "suggested")
+    op.create_table(
+        "signals",
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.Column("dataset_id", sa.BigInteger(), nullable=False),
+        sa.Column("event_id", sa.Text(), nullable=False),
+        sa.Column("rank", sa.BigInteger(), nullable=False),
+        sa.Column("identity_id", sa.Text()),
+        sa.Column("clicked", sa.Boolean(), nullable=False),
+        sa.Column("verdict", sa.Text()),
+        sa.Column("job_id", sa.BigInteger(), nullable=False),
+        sa.Column("line", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_signals")),
+    )
+    _index("signals", "dataset_id_event_id", ["dataset_id", "event_id"])
 
 
 def _read_attributes() -> None:
