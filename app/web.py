@@ -34,6 +34,7 @@ from app.searches import routes as search_routes
 from app.traces import routes as span_routes
 from app.traces.feedback import Feedback
 from app.versions import routes as version_routes
+from app.webhooks import routes as webhook_routes
 
 ROUTERS = (
     dataset_routes.router,
@@ -48,6 +49,7 @@ ROUTERS = (
     span_routes.router,
     annotation_routes.router,
     queue_routes.router,
+    webhook_routes.router,
     key_routes.router,
     sign_in.router,
     job_routes.router,

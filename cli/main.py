@@ -24,6 +24,7 @@ from cli import (
     roles,
     spans,
     versions,
+    webhooks,
 )
 from cli.terminal import CommandFailed, explained, tell
 from feedline import FeedlineError
@@ -55,6 +56,7 @@ feedline.command()(roles.api)
 feedline.command()(roles.worker)
 feedline.command()(roles.migrate)
 feedline.add_typer(queues.commands, name="queues")
+feedline.add_typer(webhooks.commands, name="webhooks")
 feedline.add_typer(keys.commands, name="keys")
 
 

@@ -29,7 +29,7 @@ from cli.install import (
 )
 from cli.local import advertise, key_file
 from cli.terminal import CommandFailed, say
-from tasks.registry import load_handlers
+from tasks.registry import COMPANIONS, load_handlers
 from workers.cleanup import keep_clean
 from workers.supervisor import Role, fork, supervise
 from workers.worker import run_worker
@@ -114,7 +114,8 @@ def _workers(settings: Settings, queues: Iterable[Queue]) -> dict[str, Role]:
         )
     load_handlers()
     workers = {f"{queue} worker": partial(run_worker, settings, queue) for queue in queues}
-    return {**workers, "clean-up": partial(keep_clean, settings)}
+    companions = {role: partial(loop, settings) for role, loop in COMPANIONS.items()}
+    return {**workers, **companions, "clean-up": partial(keep_clean, settings)}
 
 
 def _patrol(settings: Settings) -> Callable[[], None]:

@@ -12,9 +12,12 @@ from .projects import NameOrId, ProjectCalls
 from .queues import QueueCalls
 from .sender import OnError, Sender
 from .spans import SpanCalls
+from .webhooks import WebhookCalls
 
 
-class Client(AnnotationCalls, JobCalls, KeyCalls, ProjectCalls, QueueCalls, SpanCalls):
+class Client(
+    AnnotationCalls, JobCalls, KeyCalls, ProjectCalls, QueueCalls, SpanCalls, WebhookCalls
+):
     """A client of one Feedline server. Make one for a process, and share it among threads.
 
     `url` and `api_key` default to `FEEDLINE_URL` and `FEEDLINE_API_KEY`. While the server is busy

@@ -9,14 +9,17 @@ from sqlalchemy.orm import Session
 
 import tasks
 from app.core.runtime import Runtime
+from app.core.settings import Settings
 from app.jobs.kinds import Kind
 from app.jobs.run import JobRun, Step
 
 Handler = Callable[[JobRun], None]
 GroupHandler = Callable[[Runtime, Session, Sequence[Step]], None]
+Companion = Callable[[Settings], None]
 H = TypeVar("H", Handler, GroupHandler)
 
 HANDLERS: dict[str, Callable[..., None]] = {}
+COMPANIONS: dict[str, Companion] = {}
 
 
 def handles(kind: Kind[Any]) -> Callable[[H], H]:
@@ -32,6 +35,11 @@ def handles(kind: Kind[Any]) -> Callable[[H], H]:
         return handler
 
     return register
+
+
+def runs_beside_workers(role: str) -> Callable[[Companion], Companion]:
+    """Marks a loop that is no job. It gets a supervised process wherever workers run."""
+    return lambda loop: COMPANIONS.setdefault(role, loop)
 
 
 def load_handlers() -> None:

@@ -46,6 +46,7 @@ def database(request):
 @pytest.fixture(scope="session")
 def make_stack(request, tmp_path_factory):
     def make(database, **settings):
+        settings.setdefault("webhook_hosts", "127.0.0.1")
         if database == "postgresql":
             servers = {"database_url": "postgres", "redis_url": "redis"}
             for setting, server in servers.items():

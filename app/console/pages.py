@@ -115,9 +115,21 @@ def queue_review(queue_id: int) -> Response:
 
 @blueprint.get("/keys")
 def keys() -> Response:
-    if g.caller.scope not in WRITERS:
-        raise Forbidden("Only a key with the scope 'write' manages keys. Sign in with one.")
+    _require_writer("keys")
     return _frame("keys", "Keys")
+
+
+@blueprint.get("/webhooks")
+def webhooks() -> Response:
+    _require_writer("webhooks")
+    return _frame("webhooks", "Webhooks")
+
+
+@blueprint.get("/webhooks/<id:webhook_id>")
+def webhook(webhook_id: int) -> Response:
+    _require_writer("webhooks")
+    given = {"webhook": webhook_id}
+    return _frame("webhook", f"Webhook {webhook_id}", section="webhooks", given=given)
 
 
 @blueprint.get("/traces/span")
@@ -134,6 +146,11 @@ def log(log_id: int) -> Response:
 @blueprint.get("/jobs/<id:job_id>")
 def job(job_id: int) -> Response:
     return _frame("job", f"Job {job_id}", section="jobs", given={"job": job_id})
+
+
+def _require_writer(things: str) -> None:
+    if g.caller.scope not in WRITERS:
+        raise Forbidden(f"Only a key with the scope 'write' manages {things}. Sign in with one.")
 
 
 def _frame(page: str, title: str, template: str = "frame.html", **context: Any) -> Response:

@@ -12,6 +12,7 @@ from structlog.typing import EventDict, Processor
 
 # A library may quote what it could not parse: a header with an API key, or a URL with a password.
 _API_KEY = re.compile(r"fl_[\w-]{20,}")
+_WEBHOOK_SECRET = re.compile(r"whsec_[\w+/=]+")
 _PASSWORD = re.compile(r'(://[^\s/:@"]*:)[^\s/"]+@')
 
 
@@ -64,4 +65,5 @@ def _as_json(_logger: Any, _method: str, event: EventDict) -> str:
 
 
 def _without_secrets(line: str) -> str:
+    line = _WEBHOOK_SECRET.sub("whsec_***", line)
     return _PASSWORD.sub(r"\1***@", _API_KEY.sub("fl_***", line))

@@ -2,10 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, FilePath, PositiveFloat, PositiveInt, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.core.home import home_folder
 
@@ -48,6 +48,8 @@ class Settings(_FromEnvironment):
     lease_seconds: PositiveFloat = 15
     stall_seconds: PositiveFloat = 300
     keep_days: float = Field(7, ge=7, le=36_500)
+    webhook_hosts: Annotated[frozenset[str], NoDecode] = frozenset()
+    webhook_timeout_seconds: float = Field(10, gt=0, le=30)
     log_level: Literal["info", "warning", "error"] = "info"
 
     limits: Limits = Field(default_factory=Limits)
@@ -57,6 +59,18 @@ class Settings(_FromEnvironment):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @field_validator("webhook_hosts", mode="before")
+    @classmethod
+    def _bare_hosts(cls, given: object) -> object:
+        if not isinstance(given, str):
+            return given
+        hosts = [
+            host.strip("[]").removesuffix(".") for host in re.findall(r"[^\s,]+", given.lower())
+        ]
+        if not all(re.fullmatch(r"[\w.-]+|([0-9a-f]*:){2,}[0-9a-f.]*", host) for host in hosts):
+            raise ValueError("give host names or addresses, without a scheme, port, range or *")
+        return hosts
 
     @field_validator("database_url")
     @classmethod

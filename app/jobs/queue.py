@@ -10,13 +10,14 @@ from sqlalchemy.orm import Session
 from app.accounts.service import Caller
 from app.core.errors import Conflict, FeedlineError, Unavailable
 from app.db import dialect
-from app.jobs.kinds import KINDS, JobPlan
-from app.jobs.models import EXPIRED_INPUT, Job, Status
+from app.jobs.kinds import KINDS, Hook, JobPlan
+from app.jobs.models import EXPIRED_INPUT, Job, Queue, Status
 
 NO_OWNER = 0  # ids start at 1, so no key can see a job of this owner
 
 _FILLED_IN = (column for column in Job.__table__.c if column.server_default or column.default)
 _INSERT = insert(Job).returning(Job.id, *_FILLED_IN)
+_BULK_END_LISTENERS: list[Hook] = []
 
 
 class JobFailed(FeedlineError):
@@ -68,6 +69,15 @@ def submit(
     return Job(**values | session.connection().execute(_INSERT, values).one()._asdict())
 
 
+def on_bulk_end(listener: Hook) -> Hook:
+    """Call it in the transaction that ends an owner's bulk job. Feedback pays nothing for it.
+
+    The API ends jobs too, so both `app.web` and a module of `tasks` must import the listener.
+    """
+    _BULK_END_LISTENERS.append(listener)
+    return listener
+
+
 def end(
     session: Session, job: Job, status: Status, now: datetime, error: FeedlineError | None = None
 ) -> None:
@@ -79,6 +89,9 @@ def end(
         job.error, job.error_status = error.body(), error.status
     if on_end := KINDS[job.kind].on_end:
         on_end(session, job)
+    if job.queue == Queue.BULK and job.owner_id != NO_OWNER:
+        for listener in _BULK_END_LISTENERS:
+            listener(session, job)
 
 
 def hand_back(session: Session, job: Job, now: datetime) -> None:

@@ -37,6 +37,7 @@ from app.queues.schemas import (
 from app.traces import ids
 from app.traces import service as spans
 from app.traces.models import Span
+from app.webhooks import events
 
 R = TypeVar("R", AnnotationQueue, QueueItem)
 
@@ -124,7 +125,8 @@ def update_completion(session: Session, queue: AnnotationQueue) -> None:
 
 def _complete(session: Session, queue: AnnotationQueue) -> None:
     """Every queue that is completed passes through here, once, inside the transaction."""
-    queue.completed_at = dialect.now(session)
+    queue.completed_at = now = dialect.now(session)
+    events.publish(session, queue.owner_id, "queue.completed", now, {"id": queue.id})
 
 
 def get_item(session: Session, queue: AnnotationQueue, item_id: int) -> QueueItem:

@@ -21,11 +21,12 @@ FOR_FEEDBACK_KEYS = (
 FOR_REVIEW_KEYS = (
     r"(POST|DELETE) .*/(annotation|annotation-batches)|PUT .*/review|POST .*/(next|done|skip)"
 )
-FOR_WRITE_KEYS_ALONE = r"GET (/api/v1)?/keys"
+FOR_WRITE_KEYS_ALONE = r"GET (/api/v1)?/webhooks.*|GET (/api/v1)?/keys"
 DATASET_IDS = ["example_id", "version_id", "event_id", "import_id", "from"]
 PROJECT_IDS = [*DATASET_IDS, "dataset_id", "tag_id", "upload_id"]
 OWNER_IDS = [*PROJECT_IDS, "owner_slug", "project_slug", "project", "slug", "job_id", "log_id"]
 OWNER_IDS += ["trace_id", "span_id", "key", "parent_annotation_id", "key_id", "queue_id", "item_id"]
+OWNER_IDS += ["webhook_id"]
 RESTLESS_TABLES = {"workers", "metric_totals"}
 
 

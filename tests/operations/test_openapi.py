@@ -17,6 +17,7 @@ from schemathesis.specs.openapi import checks
 
 from tests.operations.walk import harmless_first
 from tests.support.api import ok
+from tests.support.receiver import shared_receiver
 from tests.support.workspace import Workspace
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "10"))  # for each operation
@@ -56,6 +57,7 @@ def fuzz(operation, workspaces, session):
     def answers_as_documented(case, real):
         for workspace in workspaces:
             put_real_ids(case, workspace.ids, real)
+            keep_on_loopback(case)
             case.call_and_validate(
                 base_url=str(workspace.api.base_url),
                 session=session,
@@ -74,6 +76,12 @@ def put_real_ids(case, ids, real):
     case.path_parameters = _swapped(case.path_parameters, in_path)
     if real == "all":
         case.query, case.body = _swapped(case.query, ids), _swapped(case.body, ids)
+
+
+def keep_on_loopback(case):
+    """The server would look up a made-up host, and might call it. So that text becomes a path."""
+    if isinstance(case.body, dict) and isinstance(url := case.body.get("url"), str):
+        case.body = case.body | {"url": f"{shared_receiver().url}/{url}"}
 
 
 def _swapped(value, ids):

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 
 from app.http.openapi import openapi_document
 from app.web import create_app
+from tests.support.receiver import shared_receiver
 
 # What a schema alone does not tell. `filter` and `keys` are optional, but needed here.
 SOUND = {"type": "correction", "value": "v", "output_type": "string", "filter": ..., "keys": ...}
+SOUND |= {"url": shared_receiver().url, "events": ..., "event": "job.cancelled"}
 PAGE_PARTS = {"tab": "imports", "page": "jobs", "name": "start.js", "version": "1"}
 FILE = b"anchor,positive\nq,p\n"
 

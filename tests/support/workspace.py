@@ -4,6 +4,7 @@ import uuid
 
 from tests.support.api import ok
 from tests.support.feedback import DEFINITIONS, QUEUES, WAIT, Span
+from tests.support.receiver import WEBHOOKS, shared_receiver
 
 
 class Workspace:
@@ -24,6 +25,7 @@ class Workspace:
             **dict.fromkeys(["project_slug", "project", "slug"], slug),
             "dataset_id": dataset_id,
             "key_id": self._make("/api/v1/keys", name=self.secret, scope="review")["id"],
+            **self._webhook(),
             **self._pairs(),
             **self._search(f"event{name}"),
             **self._span(f"trace{name}", f"span{name}", f"key{name}"),
@@ -31,6 +33,12 @@ class Workspace:
 
     def _make(self, path, **fields):
         return ok(self.api.post(path, json=fields))
+
+    def _webhook(self):
+        """For an event that no walk causes, since a delivery would pass for a change."""
+        url = shared_receiver().url
+        webhook = self._make(WEBHOOKS, url=f"{url}/{self.secret}", events=["job.cancelled"])
+        return {"webhook_id": webhook["id"]}
 
     def _pairs(self):
         api, secret = self.api, self.secret

@@ -12,6 +12,10 @@ export const input = (attributes = {}) =>
   h("input", { autocomplete: "off", dir: "auto", ...attributes });
 export const textarea = (attributes = {}) => h("textarea", { dir: "auto", ...attributes });
 
+export function secretField(label, value, hint) {
+  return field(label, input({ readonly: true, value, onfocus: (e) => e.target.select() }), hint);
+}
+
 /** From `[value, label]` entries. */
 export function select(choices, chosen, attributes = {}) {
   const option = ([value, label]) =>

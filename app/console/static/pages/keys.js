@@ -1,6 +1,6 @@
 import { post, remove } from "../lib/api.js";
 import { fill, h, icon } from "../lib/dom.js";
-import { confirmDanger, dialog, field, input, select } from "../lib/forms.js";
+import { confirmDanger, dialog, field, input, secretField, select } from "../lib/forms.js";
 import { pagedList } from "../lib/lists.js";
 import { given } from "../lib/place.js";
 import { badge, button, heading, table, time } from "../lib/widgets.js";
@@ -9,7 +9,7 @@ const KEYS = "/api/v1/keys";
 const SCOPES = {
   review: ["Review", "Reads, annotates, works queues and reviews searches, under its own name."],
   feedback: ["Feedback", "For your app: sends spans, ratings and searches, and reads nothing."],
-  read: ["Read", "Reads everything but keys, and changes nothing."],
+  read: ["Read", "Reads everything but keys and webhooks, and changes nothing."],
   write: ["Write", "Does everything, deleting and making keys included."],
 };
 
@@ -95,10 +95,6 @@ async function linkField(key) {
   const { path } = await post(`${KEYS}/${key.id}/sign-in-links`);
   const hint = "It works once, within three days. Opening it yourself uses it up.";
   return secretField("Sign-in link", location.origin + path, hint);
-}
-
-function secretField(label, value, hint) {
-  return field(label, input({ readonly: true, value, onfocus: (e) => e.target.select() }), hint);
 }
 
 const showSecrets = (key, ...content) => dialog({ title: `For ${nameOf(key)}`, content });
