@@ -31,7 +31,6 @@ def import_files(
         typer.Argument(
             metavar="FILE",
             exists=True,
-            dir_okay=False,
             allow_dash=True,
             help="Each becomes a job of its own. - is standard input.",
         ),
@@ -39,6 +38,10 @@ def import_files(
     project: ProjectName = None,
     dataset: DatasetName = None,
     tag: Annotated[list[str] | None, _option("NAME", "Tag every row. Repeats.")] = None,
+    into: Annotated[
+        Literal["pairs", "corpus"] | None,
+        typer.Option(help="With corpus, each row is a passage that no pair need have."),
+    ] = None,
     preview: Annotated[
         bool, typer.Option("--preview", help="Show the first 20 rows, and write nothing.")
     ] = False,
@@ -102,9 +105,10 @@ def import_files(
     filename: Annotated[str | None, _option("NAME", "Record this in place of the file's.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Import files of pairs.
+    """Import files of pairs, or of passages.
 
     Each is CSV, TSV, JSON Lines, JSON, Parquet or xlsx. The first four may be gzipped.
+    A BEIR zip or folder, or LlamaIndex's JSON, brings both.
     """
     if preview and dry_run:
         raise typer.BadParameter("give --preview or --dry-run, not both")

@@ -54,13 +54,33 @@ def open_body(source: File, on_progress: OnProgress | None = None) -> Iterator[F
         name = None
         if isinstance(source, str | os.PathLike):
             name = Path(source).name.encode(errors="backslashreplace").decode()[:255]
-            source = files.enter_context(Path(source).open("rb"))
+            path = Path(source)
+            source = files.enter_context(_zipped_beir(path) if path.is_dir() else path.open("rb"))
         if not source.seekable():
             pipe, source = source, files.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(pipe, source, PIECE_BYTES)
             source.seek(0)
         start = source.tell()
         yield FileBody(source, start, source.seek(0, os.SEEK_END) - start, name, on_progress)
+
+
+@contextmanager
+def _zipped_beir(folder: Path) -> Iterator[IO[bytes]]:
+    """Nothing else in the folder is sent."""
+    import zipfile
+
+    if not (folder / "corpus.jsonl").is_file():
+        raise IsADirectoryError(
+            f"{folder} has no corpus.jsonl, so it is no BEIR folder. Name the files in it."
+        )
+    members = [*folder.glob("corpus.jsonl"), *folder.glob("queries.jsonl")]
+    with tempfile.TemporaryFile() as file:
+        options: dict[str, Any] = {"compresslevel": 1, "strict_timestamps": False}
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, **options) as archive:
+            for path in [*members, *sorted(folder.glob("qrels/*.tsv"))]:
+                archive.write(path, path.relative_to(folder))
+        file.seek(0)
+        yield file
 
 
 @contextmanager

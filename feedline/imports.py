@@ -18,6 +18,7 @@ OPENING_BYTES = 1 << 20
 class ImportOptions(TypedDict, total=False):
     """As in the query string. One that is not listed here is sent all the same."""
 
+    into: Literal["pairs", "corpus"] | None
     anchor: str | Sequence[str] | None
     positive: str | None
     negative: str | Sequence[str] | None
@@ -102,7 +103,7 @@ class ImportCalls(DatasetAddress):
         on_progress: OnProgress | None = None,
         **options: Unpack[ImportOptions],
     ) -> Job:
-        """Import a path, a file that is open in binary mode, or an upload."""
+        """Import a path, a BEIR folder, a file that is open in binary mode, or an upload."""
 
         def queue(body: FileBody | None, more: Json) -> Job:
             path = f"{self.path(create=not options.get('dry_run'))}/imports"

@@ -1,8 +1,10 @@
 """Adding tags to, removing tags from, or deleting all the pairs that match a filter."""
 
+from app.corpus import service as corpus
 from app.datasets import bulk
 from app.datasets.models import Dataset
 from app.datasets.schemas import BulkChange
+from app.datasets.service import lock_open_dataset
 from app.datasets.tags import TagLimitReached
 from app.db import dialect
 from app.jobs.rejects import Reject
@@ -32,6 +34,24 @@ def change_pairs(run: JobRun) -> None:
             if not run.checkpoint:
                 bulk.require_count(change, len(ids) - len(chunk) + changed.counts["matched"])
             _record(step, changed)
+    if change.takes_back:
+        _take_passages_back(run, change.takes_back, dry_run=change.dry_run)
+
+
+def _take_passages_back(run: JobRun, import_id: int, *, dry_run: bool) -> None:
+    """Only an import that brought a corpus has these counts."""
+    after, deleted = 0, 0 if dry_run else run.job.counts.get("passages_deleted", 0)
+    while True:
+        with run.step() as step:
+            if not (
+                ids := list(corpus.supplied_by(step.session, run.dataset_id, import_id, after))
+            ):
+                return
+            if not dry_run:
+                lock_open_dataset(step.session, run.dataset_id)
+            gone = corpus.withdraw(step.session, run.dataset_id, import_id, ids, dry_run=dry_run)
+            after, deleted = ids[-1], deleted + len(gone)
+            step.job.counts = step.job.counts | {"passages_deleted": deleted}
 
 
 def _begin(step: Step, dataset_id: int, change: BulkChange, up_to: int) -> None:

@@ -1,21 +1,24 @@
 """The import job: check the whole file, then write it from the last checkpoint on.
 
 A sync writes only the rows that differ from its source's. It withdraws those that are gone last,
-so a reader never misses a row that both files hold.
+so a reader never misses a row that both files hold. Passages of a corpus take the same steps.
 """
 
 import tempfile
 
 from app.core.errors import Fix
+from app.corpus.importing import CorpusImport, corpus_import
 from app.datasets import sources
 from app.datasets.models import Dataset
 from app.datasets.service import lock_open_dataset, require_open
 from app.imports.applying import ChunkResult, dry_run, write_chunk
 from app.imports.errors import InvalidRows, ReadDifferently
-from app.imports.reading import Layout, Reading
+from app.imports.passages import open_reading
+from app.imports.reading import Layout
 from app.imports.service import IMPORT_JOB, ImportParams, require_current
 from app.imports.spool import RowChunk, Spool
 from app.imports.syncing import SourceDiff
+from app.jobs.models import Job
 from app.jobs.run import JobRun, Step
 from tasks.registry import handles
 
@@ -32,16 +35,20 @@ def import_pairs(run: JobRun) -> None:
         require_current(session, run.job)
     if not run.checkpoint:
         _start_afresh(run, params)
-    diff = _load_source(run, params.options.source) if params.options.source else None
-    # Not in the system's temporary folder, which is often memory.
-    with tempfile.TemporaryFile(dir=run.runtime.settings.home) as file:
-        spool = _check(run, params, Spool(file), diff)
-        if params.options.invalid_row_policy == "fail" and not run.checkpoint:
+    options = params.options
+    diff = _load_source(run, options.source) if options.source and options.into == "pairs" else None
+    with (
+        # Not in the system's temporary folder, which is often memory.
+        tempfile.TemporaryFile(dir=run.runtime.settings.home) as file,
+        corpus_import(run.dataset_id, run.job.id, options.source) as corpus,
+    ):
+        spool = _check(run, params, Spool(file), diff, corpus)
+        if options.invalid_row_policy == "fail" and not run.checkpoint:
             _refuse_bad_rows(run, dataset, spool, diff)
-        if params.options.dry_run:
-            _count(run, dataset, spool, diff)
+        if options.dry_run:
+            _count(run, dataset, spool, diff, corpus)
         else:
-            _write(run, dataset, spool, diff)
+            _write(run, dataset, spool, diff, corpus)
 
 
 def _start_afresh(run: JobRun, params: ImportParams) -> None:
@@ -52,7 +59,7 @@ def _start_afresh(run: JobRun, params: ImportParams) -> None:
     with run.step() as step:
         step.job.counts = dict.fromkeys(step.job.counts, 0)
         step.progress("checking", 0, None, 0)
-        asked = params.options.model_dump(include={"dry_run", "source"})
+        asked = params.options.model_dump(include={"dry_run", "source", "into"})
         asked |= {"removed_ids": []} if params.options.source else {}
         step.set_result(params.file.model_dump() | asked)
 
@@ -65,13 +72,16 @@ def _load_source(run: JobRun, name: str) -> SourceDiff:
     return diff
 
 
-def _check(run: JobRun, params: ImportParams, spool: Spool, diff: SourceDiff | None) -> Spool:
+def _check(
+    run: JobRun, params: ImportParams, spool: Spool, diff: SourceDiff | None, corpus: CorpusImport
+) -> Spool:
     with run.open_input() as file:
-        reading = Reading(file, params.options, run.runtime.limits)
+        reading = open_reading(file, params.options, run.runtime.limits)
 
         def see(chunk: RowChunk) -> None:
             if diff:
                 diff.see(chunk)
+            corpus.see(chunk.passages)
             run.report("checking", spool.rows, None, reading.fraction() * CHECKING_SHARE)
 
         spool.fill(reading.rows(), run.checkpoint, see)
@@ -80,6 +90,9 @@ def _check(run: JobRun, params: ImportParams, spool: Spool, diff: SourceDiff | N
         _require_same_rows(run, reading.layout(), spool)
     with run.step() as step:
         step.set_result(result | reading.layout().model_dump() | {"total_rows": spool.rows})
+        if reading.layout().has_corpus and params.options.into == "pairs":
+            apart = ["passages", "passages_created", *(["passages_removed"] if diff else [])]
+            step.job.counts = step.job.counts | {n: step.job.counts.get(n, 0) for n in apart}
     return spool
 
 
@@ -117,36 +130,86 @@ def _refuse_bad_rows(run: JobRun, dataset: Dataset, spool: Spool, diff: SourceDi
         )
 
 
-def _count(run: JobRun, dataset: Dataset, spool: Spool, diff: SourceDiff | None) -> None:
+def _count(
+    run: JobRun, dataset: Dataset, spool: Spool, diff: SourceDiff | None, corpus: CorpusImport
+) -> None:
     """The guard comes last, so that a dry run that it fails still has all of its counts."""
+    syncs_corpus = _syncs_corpus(run)
     with dry_run(run.runtime.db, dataset, spool.tags, diff) as trial:
         for chunk in spool.chunks():
             result = trial.apply(chunk)
             with run.step() as step:
                 result.record(step)
-                _advance(step, "counting", chunk, spool, is_last_phase=not diff)
+                if chunk.passages:
+                    _count_passages(step, chunk, corpus.count_new(step.session, chunk.passages))
+                _advance(step, "counting", chunk, spool, is_last_phase=not (diff or syncs_corpus))
     if diff:
         _withdraw(run, diff, counting=True)
-        _guard(run, diff)
+    if syncs_corpus:
+        _withdraw_passages(run, corpus, counting=True)
+    _guard(run, spool, diff, corpus)
 
 
-def _write(run: JobRun, dataset: Dataset, spool: Spool, diff: SourceDiff | None) -> None:
-    if diff and not run.checkpoint:
-        _guard(run, diff)
+def _write(
+    run: JobRun, dataset: Dataset, spool: Spool, diff: SourceDiff | None, corpus: CorpusImport
+) -> None:
+    syncs_corpus = _syncs_corpus(run)
+    if not run.checkpoint:
+        _guard(run, spool, diff, corpus)
     for chunk in spool.chunks():
         with run.step(chunk.end) as step:  # pairs, rejects, counts and checkpoint commit together
             write_chunk(step, dataset, chunk, spool.tags, diff).record(step)
-            _advance(step, "writing", chunk, spool, is_last_phase=not diff)
+            if chunk.passages:
+                _count_passages(step, chunk, corpus.write(step.session, chunk.passages))
+            _advance(step, "writing", chunk, spool, is_last_phase=not (diff or syncs_corpus))
     if diff:
         _withdraw(run, diff, counting=False)
+    if syncs_corpus:
+        _withdraw_passages(run, corpus, counting=False)
+    if diff or syncs_corpus:
         with run.step() as step:
-            sources.get_source(step.session, dataset.id, diff.name).rejected = diff.rejected
+            if diff:
+                sources.get_source(step.session, dataset.id, diff.name).rejected = diff.rejected
+            if syncs_corpus:
+                corpus.finish_sync(step.session, spool.faulty)
             step.finish()
 
 
-def _guard(run: JobRun, diff: SourceDiff) -> None:
-    if not IMPORT_JOB.params_of(run.job).options.allow_removals:
+def _syncs_corpus(run: JobRun) -> bool:
+    options = IMPORT_JOB.params_of(run.job).options
+    return bool(options.source) and (options.into == "corpus" or _has_both(run.job))
+
+
+def _has_both(job: Job) -> bool:
+    """Whether the file has pairs and a corpus. Its passages are then counted apart."""
+    return "passages" in job.counts
+
+
+def _count_passages(step: Step, chunk: RowChunk, created: int) -> None:
+    rows = len(chunk.passages)
+    if _has_both(step.job):
+        step.count(passages=rows, passages_created=created)
+    else:
+        step.count(rows=rows, created=created, duplicates=rows - created)
+
+
+def _guard(run: JobRun, spool: Spool, diff: SourceDiff | None, corpus: CorpusImport) -> None:
+    if IMPORT_JOB.params_of(run.job).options.allow_removals:
+        return
+    if diff:
         sources.guard_removals(diff.source, diff.withdrawn_count, diff.rejected)
+    if _syncs_corpus(run):
+        corpus.guard(run.runtime.db, spool.faulty)
+
+
+def _withdraw_passages(run: JobRun, corpus: CorpusImport, *, counting: bool) -> None:
+    for ids in corpus.lost(run.runtime.db):
+        with run.step(None if counting else run.checkpoint + 1) as step:
+            removed = len(corpus.withdraw(step.session, ids, dry_run=counting))
+            if _has_both(step.job):
+                step.count(passages_removed=removed)
+            else:
+                step.count(removed=removed, kept=len(ids) - removed)
 
 
 def _withdraw(run: JobRun, diff: SourceDiff, *, counting: bool) -> None:

@@ -29,10 +29,7 @@ _COLUMNS: dict[str, type] = {
 _SET_METADATA = update(Passage).filter_by(id=bindparam("passage"))
 
 
-class NewPassage(NamedTuple):
-    digest: bytes
-    text: bytes
-    metadata: Packed
+NewPassage = tuple[bytes, bytes, Packed]  # digest, text and metadata
 
 
 class Supplied(NamedTuple):
@@ -40,11 +37,11 @@ class Supplied(NamedTuple):
     gained: int  # passages that the supplier did not hold before
 
 
-def prepare_passage(text: str, metadata: Packed, max_chars: int) -> NewPassage:
-    """Normalised as a pair's texts are, so that a positive equals its passage."""
+def prepare_passage(text: str, max_chars: int) -> tuple[bytes, bytes]:
+    """Its digest and text, normalised as a pair's texts are, so that a positive equals it."""
     if not (stored := clean(text, "passage", max_chars)):
         raise EmptyText("The passage is empty. Give it a text, or remove the row.")
-    return NewPassage(sha256(stored).digest()[:DIGEST_BYTES], stored, metadata)
+    return sha256(stored).digest()[:DIGEST_BYTES], stored
 
 
 def supplier_of(source: Source) -> int:
@@ -68,7 +65,7 @@ def supply(
     session: Session, dataset_id: int, supplier: int, passages: Sequence[NewPassage]
 ) -> Supplied:
     """A duplicate's metadata overwrites the stored keys. The caller has locked the dataset."""
-    stored = find_passages(session, dataset_id, [passage.digest for passage in passages])
+    stored = find_passages(session, dataset_id, [digest for digest, _, _ in passages])
     texts, metadata = {}, {digest: packed for digest, (_, packed) in stored.items()}
     for digest, text, given in passages:
         if digest not in stored:

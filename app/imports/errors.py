@@ -97,3 +97,9 @@ class ReadDifferently(InvalidRequest):
     """A limit or Feedline itself changed under a half-written import, so its place is lost."""
 
     code = "read_differently"
+
+
+class UnknownId(InvalidRequest):
+    """A judgment names a query or a passage that the file does not have."""
+
+    code = "unknown_id"

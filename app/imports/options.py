@@ -2,15 +2,23 @@
 
 import codecs
 import re
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from app.core.schemas import Id, Storable
 from app.datasets.names import Name
 from app.datasets.tags import MAX_TAGS_ON_PAIR
 
 Format = Literal["csv", "tsv", "jsonl", "json", "parquet", "xlsx"]
+FoundFormat = Format | Literal["beir", "llamaindex"]  # these two go only by their content
 
 MAX_FILENAME_CHARS = 255
 _MAX_REPEATS = 100
@@ -39,13 +47,16 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    into: Literal["pairs", "corpus"] = Field(
+        "pairs", description="With `corpus`, each row is a passage that no pair need have."
+    )
     anchor: list[str] = Field(
         [],
         max_length=_MAX_REPEATS,
         description="The anchor's column: a name, a dotted path, or with `header=false` a position "
         "from 1. Repeats, to join columns with a blank line.",
     )
-    positive: str | None = Field(None, description="The positive's column.")
+    positive: str | None = Field(None, description="The positive's column, or the passage's.")
     negative: list[str] = Field(
         [], max_length=1000, description="A column of negatives. Repeats; empty means none."
     )
@@ -110,6 +121,13 @@ class ReadOptions(BaseModel):
 
     def conditions(self) -> list[Condition]:
         return list(map(Condition.parse, self.where))
+
+    @model_validator(mode="after")
+    def _only_passages(self) -> Self:
+        of_pairs = self.anchor or self.negative or self.tag or self.tags_column
+        if self.into == "corpus" and of_pairs:
+            raise ValueError("a passage of the corpus has no anchor, negative or tags")
+        return self
 
     @field_validator("anchor", "where", "ignore", "metadata_column", mode="before")
     @classmethod

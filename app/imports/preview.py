@@ -9,8 +9,8 @@ from app.datasets.metadata import unpack_metadata
 from app.imports.errors import MappingRequired
 from app.imports.names import shown
 from app.imports.options import PreviewQuery
+from app.imports.passages import open_reading
 from app.imports.readers.records import Record
-from app.imports.reading import Reading
 from app.imports.rows import Row
 from app.imports.schemas import Preview, PreviewRow, RawRow
 from app.imports.values import display
@@ -21,9 +21,12 @@ PREVIEW_ROWS = 20
 
 def preview(file: IO[bytes], options: PreviewQuery, limits: Limits) -> Preview:
     """Raises what would fail the import, unless there are columns to choose a mapping from."""
-    reading = Reading(file, options, limits)
+    reading = open_reading(file, options, limits)
     try:
-        rows, error = list(map(_row, islice(reading.rows(options.from_line), PREVIEW_ROWS))), None
+        found = reading.rows(options.from_line)
+        if options.into == "pairs":  # a corpus that comes with them would fill the preview
+            found = (row for row in found if isinstance(row, Reject) or row[1][1])
+        rows, error = list(map(_row, islice(found, PREVIEW_ROWS))), None
     except MappingRequired as refusal:
         rows, error = [], ErrorOut(**refusal.body())
     return Preview(

@@ -14,8 +14,8 @@ from app.imports import checks
 from app.imports.errors import MappingRequired, NoRows, UnsupportedFormat
 from app.imports.mapping import Cells, Columns, Mapping, choose, no_header
 from app.imports.names import shown
-from app.imports.options import Format, ReadOptions
-from app.imports.readers import delimited, json, parquet, xlsx
+from app.imports.options import Format, FoundFormat, ReadOptions
+from app.imports.readers import delimited, json, parquet, qrels, xlsx
 from app.imports.readers.records import OPENING_ROWS, Record, Records
 from app.imports.rows import Row, expand, reshape
 from app.imports.verdicts import VerdictCheck
@@ -45,7 +45,7 @@ _CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r\f\x1b"))
 
 
 class ColumnMapping(BaseModel):
-    anchor: str
+    anchor: str | None = Field(description="Null for passages, whose column is `positive`.")
     joined_to_anchor: list[str] = Field([], description="Each follows after a blank line.")
     positive: str
     more_positives: list[str] = []
@@ -59,7 +59,7 @@ class ColumnMapping(BaseModel):
 class Layout(BaseModel):
     """How a file was read."""
 
-    format: Format
+    format: FoundFormat
     compression: str | None
     encoding: str | None
     delimiter: str | None
@@ -69,10 +69,28 @@ class Layout(BaseModel):
     mapping: ColumnMapping | None
     ignored_columns: list[str]
 
+    @property
+    def has_corpus(self) -> bool:
+        return self.format in ("beir", "llamaindex")
+
     def reads_like(self, other: "Layout") -> bool:
         """Whether both take their pairs from the same cells."""
         deciding = {"delimiter", "sheet", "header_line", "mapping"}
         return self.model_dump(include=deciding) == other.model_dump(include=deciding)
+
+
+def layout_of(records: Records, mapping: ColumnMapping | None, ignored: list[str]) -> Layout:
+    return Layout(
+        format=records.format,
+        compression=records.compression,
+        encoding=records.encoding,
+        delimiter=records.delimiter,
+        sheet=records.sheet,
+        header_line=records.header_line,
+        columns=list(map(shown, records.columns)),
+        mapping=mapping,
+        ignored_columns=ignored,
+    )
 
 
 def open_records(file: IO[bytes], options: ReadOptions, limits: Limits) -> Records:
@@ -83,7 +101,8 @@ def open_records(file: IO[bytes], options: ReadOptions, limits: Limits) -> Recor
     if format in _BINARY_READERS:
         if content.compression:
             raise UnsupportedFormat(f"This is {format} inside gzip. {_UNPACK}")
-        return _BINARY_READERS[format](file, options, limits)
+        beir = None if options.format or format != "xlsx" else qrels.read_beir(file, limits)
+        return beir or _BINARY_READERS[format](file, options, limits)
     text = TextFile(file, limits, options.encoding)
     if not format and text.encoding == "utf-8" and _is_binary(head):
         raise UnsupportedFormat(
@@ -91,7 +110,7 @@ def open_records(file: IO[bytes], options: ReadOptions, limits: Limits) -> Recor
         )
     format = format or (None if options.delimiter else sniff(text))
     if format == "json" or format == "jsonl":
-        return json.read(text, options, format)
+        return qrels.read_llamaindex(text) or json.read(text, options, format)
     return delimited.read(text, options)
 
 
@@ -135,17 +154,9 @@ class Reading:
         """What is known so far; complete once `rows` has ended."""
         records, mapping = self._records, self._mapping
         names = list(map(shown, records.columns))
-        return Layout(
-            format=records.format,
-            compression=records.compression,
-            encoding=records.encoding,
-            delimiter=records.delimiter,
-            sheet=records.sheet,
-            header_line=records.header_line,
-            columns=names,
-            mapping=_by_name(mapping, names, self._options) if mapping else None,
-            ignored_columns=_unused(mapping, names) if mapping else [],
-        )
+        if mapping is None:
+            return layout_of(records, None, [])
+        return layout_of(records, _by_name(mapping, names, self._options), _unused(mapping, names))
 
     def _batches(self, from_line: int) -> Iterator[Iterator[Row]]:
         has_rows = False
@@ -175,7 +186,7 @@ class Reading:
         has_new_columns = len(records.columns) > len(self._columns.names)
         if has_new_columns:
             self._columns = Columns(records.columns, self._options)
-            batch = [_padded(item, len(records.columns)) for item in batch]
+            batch = [padded(item, len(records.columns)) for item in batch]
         if not self.opening:
             asked = (one for one in batch if not isinstance(one, Reject) and one[0] >= from_line)
             self.opening = list(asked)[:OPENING_ROWS]
@@ -186,6 +197,8 @@ class Reading:
         columns = self._columns
         if is_last or (has_new_columns and records.is_table):
             columns.require_named()
+        if records.passages:  # the layout says what each column is
+            return batch
         items = reshape(batch, columns, mapping)
         rows = unpadded if items is batch and not has_new_columns else _cells(items)
         checks.refuse_spelled_lists(columns, mapping, rows, is_table=records.is_table)
@@ -211,7 +224,7 @@ def _cells(items: Sequence[Record | Reject]) -> list[Cells]:
     return [item[1] for item in items if type(item) is tuple]
 
 
-def _padded(item: Record | Reject, width: int) -> Record | Reject:
+def padded(item: Record | Reject, width: int) -> Record | Reject:
     if isinstance(item, Reject) or len(item[1]) == width:
         return item
     return item[0], [*item[1], *[None] * (width - len(item[1]))]

@@ -6,10 +6,11 @@ from sqlalchemy.orm import Session
 
 from app.core.errors import Conflict, NotFound
 from app.core.storage import StoredFile
+from app.corpus.service import PASSAGES
 from app.datasets.bulk import IMPORT_KIND
 from app.datasets.models import Dataset
 from app.datasets.service import lock_open_dataset
-from app.datasets.sources import find_source, require_latest
+from app.datasets.sources import PAIRS, find_source, require_latest
 from app.http.pagination import Page, PageQuery, fetch_page
 from app.imports.models import Upload
 from app.imports.options import ImportOptions, ReadOptions
@@ -41,7 +42,8 @@ def require_current(session: Session, job: Job) -> None:
         raise ImportTakenBack(f"Import {job.id} was taken back. Import the file again.")
     options = ImportParams.model_validate(job.params).options
     if options.source and job.dataset_id and not options.dry_run:
-        require_latest(find_source(session, job.dataset_id, options.source), job.id)
+        holds = PASSAGES if options.into == "corpus" else PAIRS
+        require_latest(find_source(session, job.dataset_id, options.source, holds), job.id)
 
 
 IMPORT_JOB = Kind(IMPORT_KIND, Queue.BULK, ImportParams, on_retry=require_current)

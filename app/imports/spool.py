@@ -9,6 +9,7 @@ from typing import IO
 
 from app.core.errors import FeedlineError, Fix
 from app.core.settings import MIB
+from app.corpus.service import NewPassage
 from app.datasets.merging import NewPair
 from app.datasets.names import fold
 from app.datasets.tags import MAX_TAGS, TagLimitReached
@@ -27,9 +28,11 @@ class RowChunk:
     end: int  # how many of the file's rows come before the next chunk
     pairs: list[PairRow]
     rejects: list[Reject]
+    passages: list[NewPassage]
 
     @property
     def rows(self) -> int:
+        """The passages are counted apart."""
         return len(self.pairs) + len(self.rejects)
 
     def tag_sets(self) -> set[tuple[str, ...]]:
@@ -59,19 +62,22 @@ class Spool:
         self._file = file
         self.rows = 0
         self.rejected = 0
+        self.faulty = 0  # rejected for another reason than `not_relevant`
         self.has_metadata = False
         self.rejected_earlier = 0  # among the rows that an earlier attempt wrote
         self.tags: dict[str, str] = {}  # the first spelling of each, by folded name
 
     def fill(self, rows: Iterator[Row], written: int, see: Callable[[RowChunk], None]) -> None:
         """Take in every row. The first `written` are shown to `see`, and not kept."""
-        while (chunk := _next_chunk(rows, self.rows, written)).rows:
+        while (chunk := _next_chunk(rows, self.rows, written)).end > self.rows:
             self.rows = chunk.end
             self.rejected += len(chunk.rejects)
+            self.faulty += sum(reject.error != "not_relevant" for reject in chunk.rejects)
             self.has_metadata |= any(map(itemgetter(3), chunk.pairs))
             self._note_tags(chunk)
             if chunk.end > written:
-                packed = marshal.dumps((chunk.end, chunk.pairs, list(map(tuple, chunk.rejects))))
+                rejects = list(map(tuple, chunk.rejects))
+                packed = marshal.dumps((chunk.end, chunk.pairs, rejects, chunk.passages))
                 self._file.writelines([len(packed).to_bytes(8), packed])
             else:
                 self.rejected_earlier = self.rejected
@@ -80,8 +86,8 @@ class Spool:
     def chunks(self) -> Iterator[RowChunk]:
         self._file.seek(0)
         while size := int.from_bytes(self._file.read(8)):
-            end, pairs, rejects = marshal.loads(self._file.read(size))
-            yield RowChunk(end, pairs, list(map(Reject._make, rejects)))
+            end, pairs, rejects, passages = marshal.loads(self._file.read(size))
+            yield RowChunk(end, pairs, list(map(Reject._make, rejects)), passages)
 
     def _note_tags(self, chunk: RowChunk) -> None:
         for names in dict.fromkeys(names for _, _, names, _ in chunk.pairs):
@@ -99,15 +105,19 @@ def _next_chunk(rows: Iterator[Row], start: int, written: int) -> RowChunk:
     most = min(CHUNK_ROWS, written - start) if start < written else CHUNK_ROWS
     pairs: list[PairRow] = []
     rejects: list[Reject] = []
+    passages: list[NewPassage] = []
     size = 0
     for row in islice(rows, most):
         if isinstance(row, Reject):
             rejects.append(row)
             size += len(row.record)
         else:
-            pairs.append(row)
-            _, anchor, positive, negative = row[1]
+            digest, anchor, positive, negative = row[1]
+            if anchor:
+                pairs.append(row)
+            else:
+                passages.append((digest, positive, row[3]))
             size += len(anchor) + len(positive) + len(negative or b"") + len(row[3] or b"")
         if size >= CHUNK_BYTES:
             break
-    return RowChunk(start + len(pairs) + len(rejects), pairs, rejects)
+    return RowChunk(start + len(pairs) + len(rejects) + len(passages), pairs, rejects, passages)

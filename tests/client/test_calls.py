@@ -248,8 +248,8 @@ def test_findings(client):
 
 def test_the_corpus(client):
     dataset = client.dataset()
-    dataset.create()
-    assert list(dataset.corpus()) == []
+    dataset.import_rows([{"text": "A passage"}], into="corpus").wait()
+    assert [passage.text for passage in whole(list(dataset.corpus()))] == ["A passage"]
 
 
 def test_a_search_can_be_reviewed_as_soon_as_it_is_recorded(client):

@@ -51,6 +51,28 @@ def read(text: TextFile, options: ReadOptions, format: Literal["json", "jsonl"])
     )
 
 
+def object_members(text: TextFile) -> Iterator[tuple[str, str, Any]]:
+    """Of a document that is an object of objects: each outer key, inner key and value."""
+    window = _Window(text)
+    window.peek()
+    for _ in window.members("}"):
+        outer = window.key()
+        for _ in window.members("}") if window.peek() == "{" else _skipped(window):
+            key, value = window.key(), window.value(2)
+            if value is _TOO_LONG:
+                raise window.too_large()
+            yield outer, key, value
+            window.position += 1
+    if window.peek():
+        raise MalformedJson("More follows the JSON object. Give each object a file of its own.")
+
+
+def _skipped(window: "_Window") -> tuple[()]:
+    if window.value(1) is _TOO_LONG:
+        raise window.too_large()
+    return ()
+
+
 def _lines(text: TextFile, nesting: Nesting) -> Objects:
     limits = text.limits
     for number, line in json_lines(text):

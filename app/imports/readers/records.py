@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from app.core.errors import FeedlineError
-from app.imports.options import Format
+from app.imports.options import FoundFormat
 from app.imports.values import Unreadable, display
 from app.jobs.rejects import Reject
 
@@ -31,7 +31,7 @@ class Batch(NamedTuple, Generic[T]):
 class Records:
     """An open file. JSON has no header, so there `columns` grows as batches bring new keys."""
 
-    format: Format
+    format: FoundFormat
     columns: list[str]
     batches: Iterator[Batch[Record | Reject]]
     fraction: Callable[[], float]
@@ -40,6 +40,8 @@ class Records:
     delimiter: str | None = None
     sheet: str | None = None
     header_line: int | None = None
+    # The corpus that comes with the pairs, as texts and their metadata. Read it before `batches`.
+    passages: Iterator[Record | Reject] | None = None
 
     @property
     def is_table(self) -> bool:
