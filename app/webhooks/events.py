@@ -29,9 +29,8 @@ _JOB_FIELDS = (
 @on_bulk_end
 def job_ended(session: Session, job: Job) -> None:
     # A result's texts and an error's message can quote the owner's data.
-    numbers = {
-        name: one for name, one in (job.result or {}).items() if isinstance(one, int | float)
-    }
+    result = job.result or {}
+    numbers = {name: one for name, one in result.items() if isinstance(one, int | float)}
     data = {name: getattr(job, name) for name in _JOB_FIELDS} | {
         "project": job.project_slug,
         "result": numbers,

@@ -58,9 +58,8 @@ def claim(db: Database, sending: Counter[int], lease: float) -> list[Claim]:
 
 def finish(session: Session, claimed: Delivery, outcome: Outcome) -> None:
     """If a lease ran out and two processes made the attempt, the first to finish counts."""
-    hold_webhooks(
-        session, Webhook.id == claimed.webhook_id
-    )  # first, as deleting one locks it first
+    # Before the delivery, or this could deadlock with a delete.
+    hold_webhooks(session, Webhook.id == claimed.webhook_id)
     pending = select(Delivery).filter_by(id=claimed.id, finished_at=None)
     delivery = session.scalar(pending.with_for_update())
     if delivery is None:
