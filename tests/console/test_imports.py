@@ -44,10 +44,10 @@ def test_a_dropped_file_is_mended_imported_and_taken_back(tab, api):
     content = "Titel,Text\ncafé?,open\n,no anchor\nwhen?,nine\nwhen?,nine\n".encode("cp1252")
     tab.expect_refusal(400)
     tab.open(dataset_page(api, "imports")).evaluate(DROP, ["faq.csv", list(content)])
-    expect(tab.main).to_contain_text("encoding=cp1252")
+    expect(tab.main).to_contain_text("not utf-8 text at line 2")
     expect(tab.button("Import")).to_be_disabled()
 
-    tab.get_by_role("combobox", name="Encoding").select_option("cp1252")
+    tab.button("For Western European").click()
     expect(tab.rows.first).to_contain_text("café?")
     tab.get_by_role("combobox", name="Anchor").select_option("Titel")
     tab.get_by_role("combobox", name="Positive").select_option("Text")
@@ -65,6 +65,7 @@ def test_a_dropped_file_is_mended_imported_and_taken_back(tab, api):
     counts = {"Rows": "4", "Created": "2", "Duplicates": "1", "Rejected": "1"}
     assert figures(tab.main) == counts | {"Earlier pairs tagged": "0"}
     assert "no anchor" in tab.downloaded("Download rejects")
+    assert tab.downloaded("Records to mend") == '{"Titel": "", "Text": "no anchor"}\n'
     assert {name: tag["count"] for name, tag in api.tags().items()} == {"faq": 2, "march": 2}
     eventually(lambda: tab.wait_for_timeout(20) or not api.everything(f"{api.project}/uploads"))
 
@@ -78,11 +79,42 @@ def test_a_file_that_fails_past_its_sample_is_set_up_again(tab, api):
     rows = "".join(f"question {n},answer {n}\n" for n in range(100))
     choose(tab.open(dataset_page(api, "imports")), f'anchor,positive\n{rows}q,"open\n'.encode())
     tab.button("Import").click()
+    expect(tab.main).to_contain_text("set “Double quotes: Are plain text”")
+    tab.expect_refusal(400)
     tab.link("Change how it is read").click()
-    tab.get_by_text("Encoding, separator and more").click()
-    tab.get_by_role("combobox", name="Double quotes").select_option("none")
+    expect(tab.get_by_label("From line")).to_have_value("102")
+    tab.button("Double quotes: Are plain text").click()
+    expect(tab.rows).to_contain_text(['"open'])
     tab.button("Import").click()
     expect(tab.locator("#pair-count")).to_have_text("101 pairs")
+
+
+def test_each_doubt_is_settled_with_a_control(tab, api):
+    content = (
+        "Kundenfrage;Details;Lösung;score;label;Sprache\n"
+        "q;more;['a', 'b'];5;7;de\nq;;['c'];1;8;de\nr;;['d'];5;9;en\n"
+    )
+    choose(tab.open(dataset_page(api, "imports")), content.encode())
+    expect(tab.main).to_contain_text("choose “Anchor” and “Positive” below")
+    tab.get_by_role("combobox", name="Anchor").select_option("Kundenfrage")
+    expect(tab.main).to_contain_text("choose “Positive” below")
+    tab.get_by_role("combobox", name="Positive").select_option("Lösung")
+    tab.button("Cells like ['a', 'b']: Are lists").click()
+    expect(tab.main).to_contain_text("top quarter")
+    tab.button("Keep only rows where: score>=4").click()
+    tab.button("Does not matter: label").click()
+    expect(tab.rows).to_have_count(4)
+    tab.get_by_role("group", name="Keep as metadata").get_by_label("Sprache").check()
+    expect(tab.rows.first).to_contain_text("Sprache: de")
+    tab.get_by_role("group", name="Add to the anchor").get_by_label("Details").check()
+    expect(tab.rows.first).to_contain_text("more")
+    tab.get_by_label("Keep only rows where").fill("score>=4\nSprache=de")
+    tab.get_by_label("From line").focus()
+    expect(tab.rows.last).to_contain_text("Rejected")
+    tab.button("Import").click()
+    expect(tab.link("See its pairs")).to_be_visible()
+    stored = [(pair["anchor"], pair["positive"], pair["metadata"]) for pair in api.pairs()]
+    assert stored == [("q\n\nmore", positive, {"Sprache": "de"}) for positive in "ab"]
 
 
 def test_an_upload_shows_its_progress_and_can_be_cancelled(tab, api):

@@ -1,9 +1,9 @@
 // The public API, called with the session cookie.
 
 export class ApiError extends Error {
-  constructor(status, { error, message, details = [] }) {
+  constructor(status, { error, message, details = [], cause, fixes }) {
     super(message);
-    Object.assign(this, { status, code: error, details });
+    Object.assign(this, { status, code: error, details, cause, fixes });
   }
 }
 

@@ -10,8 +10,8 @@ import { importSetup } from "../parts/import-setup.js";
 import { jobOutcome, jobTitle, statusBadge } from "../parts/job-status.js";
 import { recount } from "../parts/pair-table.js";
 
-const { job: jobId, upload: uploadId } = asked("job", "upload");
-const setupPage = (upload) => datasetPage("imports", { upload: upload.id });
+const { job: jobId, upload: uploadId, line } = asked("job", "upload", "line");
+const setupPage = (upload, line) => datasetPage("imports", { upload: upload.id, line });
 
 const cards = h("div.stack");
 const watched = new Set();
@@ -21,7 +21,7 @@ let stored = [];
 
 export default async function show(root) {
   if (uploadId && !jobId)
-    return fill(root, await importSetup(await get(`${P}/uploads/${Number(uploadId)}`)));
+    return fill(root, await importSetup(await get(`${P}/uploads/${Number(uploadId)}`), line));
   const [job] = await Promise.all([jobId && get(`/api/v1/jobs/${Number(jobId)}`), uploads.load()]);
   if (job) watch(job);
   // The job may have ended since the heading was drawn.
@@ -56,10 +56,9 @@ async function dropSpentUpload(job) {
 function mendLink(job) {
   const upload =
     job.status === "failed" && stored.find(({ sha256 }) => sha256 === job.result?.sha256);
-  return (
-    upload &&
-    h("a.button.small.primary.edits", { href: setupPage(upload) }, "Change how it is read")
-  );
+  if (!upload) return null;
+  const href = setupPage(upload, job.error.details[0]?.line);
+  return h("a.button.small.primary.edits", { href }, "Change how it is read");
 }
 
 function drawImports(jobs) {

@@ -6,6 +6,7 @@ import { bytes, count, number } from "../lib/format.js";
 import { confirmDanger } from "../lib/forms.js";
 import { datasetApi, datasetPage } from "../lib/place.js";
 import { button, facts } from "../lib/widgets.js";
+import { explained } from "./import-advice.js";
 import { jobCard } from "./job-card.js";
 import { finished, jobApi } from "./job-status.js";
 
@@ -61,7 +62,7 @@ export function importCard(first, { onEnd, more } = {}) {
     ];
   }
 
-  const card = jobCard(first, { onEnd, more: actions });
+  const card = jobCard(first, { onEnd, more: actions, explain: explained });
   card.append(reading);
   return h("div.stack", card, takenBack);
 }
@@ -76,11 +77,13 @@ function layoutOf({ mapping, ...read }) {
     ["Source", read.source],
     ["Sheet", read.sheet],
     ["Header line", read.header_line],
-    ["Anchor", mapping.anchor],
-    ["Positive", mapping.positive],
+    ["Anchor", [mapping.anchor, ...(mapping.joined_to_anchor ?? [])].join(" + ")],
+    ["Positive", [mapping.positive, ...(mapping.more_positives ?? [])].join(", ")],
     ["Negatives", mapping.negative.join(", ")],
     ["Tags column", mapping.tags_column],
     ["Label column", mapping.label],
+    ["Only rows where", mapping.where?.join(", ")],
+    ["Metadata", mapping.metadata_column?.join(", ")],
     ["Ignored columns", read.ignored_columns.join(", ")],
     ["SHA-256", read.sha256],
   ]);

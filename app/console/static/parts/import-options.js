@@ -1,38 +1,18 @@
 // The controls that say how a file is read. Each shows the preview's guess until it is changed.
 
 import { h } from "../lib/dom.js";
-import { checkboxes, field, input, select } from "../lib/forms.js";
+import { checkboxes, field, input, lines, select, textarea } from "../lib/forms.js";
+import { CHOICES, LABELS } from "./import-advice.js";
 
-const NO_COLUMNS = { anchor: null, positive: null, negative: null, tags_column: null, label: null };
-const ENCODINGS = [
-  ["utf-8", "UTF-8"],
-  ["cp1252", "Western (Excel's CSV)"],
-  ["utf-16", "UTF-16 (Excel's Unicode text)"],
-  ["cp1250", "Central European"],
-  ["cp1251", "Cyrillic"],
-  ["gb18030", "Chinese, simplified"],
-  ["big5", "Chinese, traditional"],
-  ["cp932", "Japanese"],
-  ["cp949", "Korean"],
-];
-const SEPARATORS = [
-  ["", "Automatic"],
-  [",", "Comma"],
-  [";", "Semicolon"],
-  ["\t", "Tab"],
-  ["|", "Bar"],
-];
-const FORMATS = [
-  ["", "Automatic"],
-  ["csv", "CSV"],
-  ["tsv", "TSV"],
-  ["jsonl", "JSON Lines"],
-  ["json", "JSON array"],
-  ["parquet", "Parquet"],
-  ["xlsx", "Excel"],
-];
+export const NO_COLUMNS = Object.fromEntries(
+  "anchor positive negative tags_column label metadata_column where ignore"
+    .split(" ")
+    .map((name) => [name, null]),
+);
 
-/** `change` is given the options that differ. */
+const asList = (value) => [value ?? []].flat();
+
+/** The usual controls, and the rarer ones. `change` is given the options that differ. */
 export function columnOptions({ columns, mapping }, options, change) {
   // Columns of one name can be told apart only by position.
   const isUnique = (name) => columns.indexOf(name) === columns.lastIndexOf(name);
@@ -40,86 +20,81 @@ export function columnOptions({ columns, mapping }, options, change) {
     name ? [isUnique(name) ? [name, name] : [`${at + 1}`, `${name} (column ${at + 1})`]] : [],
   );
   const now = (name) => options[name] ?? mapping?.[name];
-  const column = (name, label, none, hint) =>
-    field(label, chooser(name, [["", none], ...choices], now(name), change), hint);
+  const [anchor, ...joined] = options.anchor
+    ? asList(options.anchor)
+    : [mapping?.anchor, ...asList(mapping?.joined_to_anchor)];
+  const texts = [anchor, now("positive"), ...asList(mapping?.more_positives)];
+  const others = choices.filter(([value]) => !texts.includes(value));
 
-  const others = choices.filter(([value]) => value !== now("anchor") && value !== now("positive"));
-  const negatives = checkboxes("Negatives", others, now("negative") ?? []);
-  negatives.querySelectorAll("input").forEach((box, at) => (box.dataset.key = `negative-${at}`));
-  negatives.onchange = () =>
-    change({ negative: negatives.chosen().length ? negatives.chosen() : [""] });
-  return [
+  function column(name, none, hint, chosen = now(name)) {
+    return field(LABELS[name], chooser(name, [["", none], ...choices], chosen, change), hint);
+  }
+
+  function several(name, legend, checked, asOption = (chosen) => chosen) {
+    const boxes = checkboxes(legend, others, asList(checked));
+    boxes.querySelectorAll("input").forEach((box, at) => (box.dataset.key = `${name}-${at}`));
+    boxes.onchange = () => change({ [name]: asOption(boxes.chosen()) });
+    return boxes;
+  }
+
+  const usual = [
     h(
       "div.grid.columns",
-      column("anchor", "Anchor", "Choose…", "The query or question"),
-      column("positive", "Positive", "Choose…", "The passage that answers it"),
-      column("tags_column", "Tags column", "None", "Tags for each row"),
-      column("label", "Label column", "None", "Keeps rows marked 1 or yes"),
+      column("anchor", "Choose…", "The query or question", anchor),
+      column("positive", "Choose…", "The passage that answers it"),
+      column("tags_column", "None", "Tags for each row"),
+      column("label", "None", "Keeps rows marked 1 or yes"),
     ),
-    negatives,
+    several("negative", LABELS.negative, now("negative"), (chosen) => (chosen.length ? chosen : [""])),
+    several("metadata_column", LABELS.metadata_column, options.metadata_column),
   ];
+  const rare = [
+    several("ignore", LABELS.ignore, options.ignore),
+    anchor && several("anchor", "Add to the anchor", joined, (chosen) => [anchor, ...chosen]),
+  ];
+  return { usual, rare };
+}
+
+/** Made once, so that what is typed in it outlives each new preview. */
+export function whereField(options, change) {
+  const box = textarea({
+    rows: 2,
+    placeholder: "score>=4",
+    "data-key": "where",
+    onchange: () => change({ where: lines(box.value) }),
+  });
+  const element = field(LABELS.where, box, "One test on each line, with =, !=, >=, <=, > or <");
+  element.show = () => (box.value = asList(options.where).join("\n"));
+  element.show();
+  return element;
 }
 
 export function fileOptions(preview, options, change) {
-  const header = (changed) => change({ ...NO_COLUMNS, ...changed });
+  const chosen = (name) => (options[name] === "\t" ? "tab" : options[name]);
+  const choice = (name) => field(LABELS[name], chooser(name, CHOICES[name], chosen(name), change));
   const typed = (name, attributes) =>
-    input({
-      value: options[name] ?? "",
-      "data-key": name,
-      onchange: (event) => change({ [name]: event.target.value }),
-      ...attributes,
-    });
+    field(
+      LABELS[name],
+      input({
+        value: options[name] ?? "",
+        "data-key": name,
+        onchange: (event) => change({ [name]: event.target.value }),
+        ...attributes,
+      }),
+    );
   return h(
     "div.grid.columns",
-    field("Encoding", chooser("encoding", ENCODINGS, options.encoding, change)),
-    field("Separator", chooser("delimiter", SEPARATORS, options.delimiter, change)),
-    field(
-      "First row",
-      chooser(
-        "header",
-        [
-          ["", "Names the columns"],
-          ["false", "Is data"],
-        ],
-        options.header,
-        header,
-      ),
-    ),
-    field(
-      "Double quotes",
-      chooser(
-        "quoting",
-        [
-          ["", "Enclose cells"],
-          ["none", "Are plain text"],
-        ],
-        options.quoting,
-        change,
-      ),
-    ),
-    field("Format", chooser("format", FORMATS, options.format, change)),
-    field("Sheet", typed("sheet", { placeholder: preview?.sheet ?? "For Excel files" })),
-    field(
-      "Negatives per row",
-      typed("max_negatives", { type: "number", min: 0, placeholder: "All" }),
-    ),
-    field(
-      "Bad rows",
-      chooser(
-        "invalid_row_policy",
-        [
-          ["", "Skip and list them"],
-          ["fail", "Fail, and write nothing"],
-        ],
-        options.invalid_row_policy,
-        change,
-      ),
-    ),
+    ["encoding", "delimiter", "header", "quoting", "format"].map(choice),
+    typed("sheet", { placeholder: preview?.sheet ?? "For Excel files" }),
+    ["lists", "pairing", "codes"].map(choice),
+    typed("max_negatives", { type: "number", min: 0, placeholder: "All" }),
+    choice("invalid_row_policy"),
   );
 }
 
 function chooser(name, choices, chosen, change) {
-  return select(choices, chosen, {
+  const isListed = !chosen || choices.some(([value]) => value === String(chosen));
+  return select(isListed ? choices : [...choices, [chosen, chosen]], chosen, {
     "data-key": name,
     onchange: (event) => change({ [name]: event.target.value || null }),
   });

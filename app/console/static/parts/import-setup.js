@@ -3,11 +3,13 @@
 import { ApiError, post, remove } from "../lib/api.js";
 import { fill, h, redraw } from "../lib/dom.js";
 import { bytes, clip, number } from "../lib/format.js";
+import { field, input } from "../lib/forms.js";
 import { loading } from "../lib/lists.js";
 import { D, datasetPage, leaveFor, P } from "../lib/place.js";
-import { badge, button, excerpt, notice, subheading, table } from "../lib/widgets.js";
+import { badge, button, excerpt, subheading, table } from "../lib/widgets.js";
+import { advice, explained } from "./import-advice.js";
 import { importCard } from "./import-card.js";
-import { columnOptions, fileOptions } from "./import-options.js";
+import { columnOptions, fileOptions, NO_COLUMNS, whereField } from "./import-options.js";
 import { follow } from "./job-status.js";
 import { textColumns } from "./pair-table.js";
 import { confirmSync, sourceField } from "./sources.js";
@@ -15,7 +17,8 @@ import { listTags, tagChip, tagPicker } from "./tags.js";
 
 const RAW_COLUMNS = 8;
 
-export async function importSetup(upload) {
+/** The sample starts at `line`, so that a failure far into the file can be looked at. */
+export async function importSetup(upload, line) {
   const path = `${P}/uploads/${upload.id}`;
   const { tag: remembered = [], ...options } = upload.options;
   const tags = await listTags();
@@ -28,29 +31,39 @@ export async function importSetup(upload) {
     .join(", ");
   const query = (more) => ({ query: { ...options, tag: picker.names(), ...more } });
 
-  const advanced = h("details");
+  const [filters, advanced] = [h("details"), h("details")];
+  const where = whereField(options, change);
+  const fromLine = input({ type: "number", min: 1, value: line ?? 1, onchange: () => controls.load() });
+  let columns = [];
   const [rehearsal, sample] = [h("div.stack"), h("div.stack")];
   const dryRun = button("Dry run", rehearse, "edits");
   const confirm = button("Import", start, "primary edits");
 
   const controls = loading(async (signal) => {
-    const preview = await post(`${path}/preview`, null, { ...query(), signal }).catch(asPreview);
+    const asked = { ...query({ from_line: fromLine.value }), signal };
+    const preview = await post(`${path}/preview`, null, asked).catch((error) =>
+      asPreview(error, columns),
+    );
+    ({ columns } = preview);
+    const { usual, rare } = columnOptions(preview, options, change);
     dryRun.disabled = confirm.disabled = Boolean(preview.error);
-    advanced.open ||= Boolean(preview.error);
+    advanced.open ||= Boolean(preview.error) && columns.length < 2;
+    filters.open ||=
+      [options.where, options.ignore].some((given) => given?.length) ||
+      Boolean(preview.error?.fixes?.some((fix) => fix.options.where));
     fill(sample, preview.rows.length ? pairRows(preview.rows) : rawRows(preview));
+    redraw(filters, h("summary", "Filter rows, and other columns"), h("div.stack", where, rare));
     redraw(
       advanced,
       h("summary", "Encoding, separator and more"),
       fileOptions(preview, options, change),
     );
-    return [
-      preview.error && notice("warn", preview.error.message),
-      preview.columns.length > 0 && columnOptions(preview, options, change),
-    ];
+    return [preview.error && advice(preview.error, change), columns.length > 0 && usual];
   });
 
   function change(changes) {
-    Object.assign(options, changes);
+    Object.assign(options, "header" in changes ? NO_COLUMNS : {}, changes);
+    if ("where" in changes || "header" in changes) where.show();
     fill(rehearsal);
     return controls.load();
   }
@@ -94,21 +107,23 @@ export async function importSetup(upload) {
     rehearsal,
     h(
       "div.split",
-      h("section.card.stack", h("h3", "How to read it"), controls, advanced),
+      h("section.card.stack", h("h3", "How to read it"), controls, filters, advanced),
       h(
         "div.stack",
         h("section.card.stack", h("h3", "Tag every row"), picker),
         h("section.card.stack", h("h3", "Keep in step with a source"), source),
       ),
     ),
+    h("div.row", h("h3.grow", "Sample"), field("From line", fromLine)),
     sample,
   ];
 }
 
 /** A file that cannot be read at all is mended with the same controls. */
-function asPreview(error) {
+function asPreview(error, earlier) {
   if (!(error instanceof ApiError) || error.status !== 400) throw error;
-  return { error, columns: error.details[0]?.columns ?? [], rows: [], raw_rows: [] };
+  const columns = error.details[0]?.columns ?? (error.code === "invalid_request" ? earlier : []);
+  return { error, columns, rows: [], raw_rows: [] };
 }
 
 function pairRows(rows) {
@@ -121,18 +136,20 @@ function pairRows(rows) {
   const columns = [
     ["Line", (row) => number(row.line), "tiny muted"],
     or(anchor, (row) => excerpt(row.excerpt, "muted")),
-    or(positive, (row) => [badge("Rejected", "bad"), " ", row.message]),
+    or(positive, (row) => [badge("Rejected", "bad"), " ", explained(row)]),
     negative,
     ["Tags", (row) => row.tags.length > 0 && h("div.chips", row.tags.map(tagChip)), "medium"],
   ];
-  return [h("h3", "The first rows, as they would be stored"), table(columns, rows, "fixed")];
+  const entries = (row) => Object.entries(row.metadata).map((entry) => entry.join(": "));
+  if (rows.some((row) => entries(row).length))
+    columns.push(["Metadata", (row) => excerpt(entries(row).join("\n"), "muted"), "medium"]);
+  return [h("p.muted", "The rows as they would be stored"), table(columns, rows, "fixed")];
 }
 
 function rawRows({ columns, raw_rows }) {
   const shown = columns
     .slice(0, RAW_COLUMNS)
     .map((name, at) => [clip(name, 20), (row) => excerpt(row.cells[at]), "whole"]);
-  return (
-    raw_rows.length > 0 && [h("h3", "The first rows of the file"), table(shown, raw_rows, "fixed")]
-  );
+  const about = h("p.muted", "The rows as they are in the file");
+  return raw_rows.length > 0 && [about, table(shown, raw_rows, "fixed")];
 }

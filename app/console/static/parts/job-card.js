@@ -10,8 +10,11 @@ const FIRST_REJECTS = 10;
 const WINDOW_SECONDS = 8;
 const TONES = { created: "good", rejected: "bad" };
 
-/** `onEnd` is told when the job ends while it is watched. `more(job)` gives further buttons. */
-export function jobCard(first, { onEnd, more } = {}) {
+/**
+ * `onEnd` is told when the job ends while it is watched. `more(job)` gives further buttons, and
+ * `explain` the words for an error or a reject.
+ */
+export function jobCard(first, { onEnd, more, explain = ({ message }) => message } = {}) {
   const [header, trouble, live, rejects] = [
     "header.row",
     "div.stack",
@@ -54,10 +57,10 @@ export function jobCard(first, { onEnd, more } = {}) {
       h("div.title", h("div.row", h("h2.text", jobTitle(job)), statusBadge(job)), h("small", when)),
       actions(job),
     );
-    fill(trouble, troubleOf(job, outage));
+    fill(trouble, troubleOf(job, outage, explain));
     fill(rejects);
     if (job.finished_at && job.counts.rejected)
-      firstRejects(job).then((found) => state === drawn && fill(rejects, found));
+      firstRejects(job, explain).then((found) => state === drawn && fill(rejects, found));
   }
 
   function actions(job) {
@@ -131,7 +134,7 @@ function countsOf({ kind, counts, error }) {
   );
 }
 
-function troubleOf(job, outage) {
+function troubleOf(job, outage, explain) {
   if (outage)
     return notice(
       "warn",
@@ -139,7 +142,7 @@ function troubleOf(job, outage) {
     );
   if (job.waiting_for === "worker") return notice("warn", prose(NO_WORKER));
   if (job.taken_back_at) return notice(null, "It was taken back ", time(job.taken_back_at), ".");
-  if (job.error) return notice("bad", prose(job.error.message));
+  if (job.error) return notice("bad", prose(explain(job.error)));
   if (job.status === "cancelled")
     return notice(null, "What was written before the cancel stays. A retry goes on from there.");
   return (
@@ -148,11 +151,11 @@ function troubleOf(job, outage) {
   );
 }
 
-async function firstRejects(job) {
+async function firstRejects(job, explain) {
   const { data, next_cursor } = await get(`${jobApi(job)}/rejects`, { limit: FIRST_REJECTS });
   const columns = [
     ["Line", (reject) => number(reject.line), "slim"],
-    ["Why", (reject) => h("div.text", reject.message), "whole"],
+    ["Why", (reject) => h("div.text", explain(reject)), "whole"],
     ["Row", (reject) => excerpt(reject.excerpt), "whole muted"],
   ];
   const all = button(
@@ -160,8 +163,15 @@ async function firstRejects(job) {
     () => download(`${jobApi(job)}/rejects?format=csv`),
     "small",
   );
+  const toMend = button(
+    [icon("download"), "Records to mend"],
+    () => download(`${jobApi(job)}/rejects?format=jsonl`),
+    "small",
+    { title: "The rejected records, whole, as JSON Lines that can be sent again" },
+  );
+  const heading = (title) => h("div.row", h("h3.grow", title), all, job.kind === "import" && toMend);
   const title = next_cursor
     ? `The first ${data.length} of ${count(job.counts.rejected, "reject")}`
     : "Rejects";
-  return data.length > 0 && [h("div.row", h("h3.grow", title), all), table(columns, data, "fixed")];
+  return data.length > 0 && [heading(title), table(columns, data, "fixed")];
 }
