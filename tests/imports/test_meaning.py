@@ -9,7 +9,7 @@ from sqlalchemy import update
 from typer.testing import CliRunner
 
 from app.jobs.models import Job
-from cli.main import app
+from cli.main import feedline
 from tests.imports.files import H, Read, json_lines, parquet_file, refusal, texts, xlsx_file
 from tests.imports.layouts import CASES, QP, SQUAD, follow
 from tests.support.api import ok
@@ -53,7 +53,7 @@ def test_a_file_ends_with_the_right_pairs_over_http_and_by_the_command(api, stac
             for one in (value if isinstance(value, list) else [value])
         ]
         variables = {"FEEDLINE_URL": stack.url, "FEEDLINE_API_KEY": api.key}
-        done = CliRunner().invoke(app, ["import", str(path), "--json", *flags], env=variables)
+        done = CliRunner().invoke(feedline, ["import", str(path), "--json", *flags], env=variables)
         return json.loads(done.stdout)
 
     counts = settle(case, command)["counts"]
@@ -70,11 +70,11 @@ def test_a_file_ends_with_the_right_pairs_over_http_and_by_the_command(api, stac
 )
 def test_a_doubt_late_in_a_file_fails_it_and_can_be_previewed_there(api, last, fix):
     content = "query,passage,label\n" + MANY + last
+    error = api.ended(api.send_file(content))["error"]
+    assert (error["fixes"][0]["options"], api.pairs()) == (fix, [])
     upload = ok(api.post(f"{api.project}/uploads", content=content), 201)
     preview = f"{api.project}/uploads/{upload['id']}/preview"
     assert ok(api.post(preview))["error"] is None
-    error = api.ended(api.send_file(content))["error"]
-    assert (error["fixes"][0]["options"], api.pairs()) == (fix, [])
     there = {"from_line": error["details"][0]["line"]}
     assert ok(api.post(preview, params=there))["error"] == error
     assert ok(api.post(preview, params=there | fix))["rows"][0]["line"] == there["from_line"]
@@ -148,8 +148,8 @@ def test_a_document_reads_the_same_whole_or_in_pieces(limit):
 
 
 def test_a_field_after_the_records_of_a_huge_object_is_not_missed():
-    document = json.dumps({"qas": [{"question": "q", "a": "x"}] * 200, "context": "p"})
-    error = refusal(document, {"max_record_bytes": 1000}, positive="context", format="json")
+    document = json.dumps({"qas": [{"question": "q", "a": "x"}] * 200, "negative": "n"})
+    error = refusal(document, {"max_record_bytes": 1000}, format="json")
     assert (error.code, "comes after" in error.message) == ("too_large", True)
 
 
