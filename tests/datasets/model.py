@@ -234,7 +234,8 @@ class Model:
     def _sync(self, import_id, rows, name):
         """How many rows were rejected, and the pairs whose rows are gone."""
         source = self.sources.setdefault(name, Source())
-        before, now, rejected = source.gave, {}, 0
+        readable = [row for row in rows if len(row[1]) <= 32]  # the others count as gone
+        before, now, rejected, rows = source.gave, {}, len(rows) - len(readable), readable
         for row in rows:
             texts, tags, metadata = row
             alike = [old for old in before if old[0] == texts]
