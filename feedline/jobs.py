@@ -52,6 +52,7 @@ class Job(Result):
     dataset_id: int | None
     progress: Progress
     counts: dict[str, int]
+    stored_rejects: int
     result: Any
     created_at: datetime
     started_at: datetime | None

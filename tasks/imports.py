@@ -19,7 +19,7 @@ from app.imports.service import IMPORT_JOB, ImportParams, require_current
 from app.imports.spool import RowChunk, Spool
 from app.imports.syncing import SourceDiff
 from app.jobs.models import Job
-from app.jobs.run import JobRun, Step
+from app.jobs.run import ALL_REJECTED_LIMIT, AllRejected, JobRun, Step
 from tasks.registry import handles
 
 CHECKING_SHARE = 0.5  # of the progress bar
@@ -81,6 +81,8 @@ def _check(
         def see(chunk: RowChunk) -> None:
             if diff:
                 diff.see(chunk)
+            if spool.rejected == spool.rows and spool.faulty >= ALL_REJECTED_LIMIT:
+                _give_up(run, spool)
             corpus.see(chunk.passages)
             run.report("checking", spool.rows, None, reading.fraction() * CHECKING_SHARE)
 
@@ -94,6 +96,14 @@ def _check(
             apart = ["passages", "passages_created", *(["passages_removed"] if diff else [])]
             step.job.counts = step.job.counts | {n: step.job.counts.get(n, 0) for n in apart}
     return spool
+
+
+def _give_up(run: JobRun, spool: Spool) -> None:
+    """The rejects of the rows that were read show what is wrong."""
+    for chunk in spool.chunks():
+        with run.step() as step:
+            ChunkResult(chunk.rows, chunk.rejects).record(step)
+    raise AllRejected.after(spool.rows)
 
 
 def _require_same_rows(run: JobRun, layout: Layout, spool: Spool) -> None:
@@ -122,9 +132,9 @@ def _refuse_bad_rows(run: JobRun, dataset: Dataset, spool: Spool, diff: SourceDi
                 with run.step() as step:
                     ChunkResult(len(rejects), rejects).record(step)
             run.report("checking", chunk.end, spool.rows, CHECKING_SHARE)
-    if run.job.reject_count:
+    if rejected := run.job.counts["rejected"]:
         raise InvalidRows(
-            f"Nothing was written, since {run.job.reject_count:,} of {spool.rows:,} rows would be "
+            f"Nothing was written, since {rejected:,} of {spool.rows:,} rows would be "
             "rejected. Mend the job's rejects.",
             fixes=[Fix("To leave them out", {"invalid_row_policy": "skip"})],
         )

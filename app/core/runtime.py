@@ -1,5 +1,6 @@
 """What one process needs to reach Feedline's data."""
 
+import stat
 from functools import cached_property
 
 from app.core.settings import Settings
@@ -14,6 +15,11 @@ class Runtime:
         self.limits = settings.limits
         self.db = Database(settings)
         keep_scratch_in(settings.home)
+        # This host's copies of stored files. They hold users' texts, and `home` may be open to all.
+        self.cache = settings.home / "cache"
+        self.cache.mkdir(exist_ok=True)
+        if self.cache.stat().st_mode & stat.S_IRWXO:
+            self.cache.chmod(0o700)
 
     @cached_property
     def storage(self) -> Storage:

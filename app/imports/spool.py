@@ -13,6 +13,7 @@ from app.corpus.service import NewPassage
 from app.datasets.merging import NewPair
 from app.datasets.names import fold
 from app.datasets.tags import MAX_TAGS, TagLimitReached
+from app.imports.errors import NotRelevant
 from app.imports.rows import PairRow, Row, excerpt
 from app.jobs.rejects import Reject
 
@@ -72,7 +73,7 @@ class Spool:
         while (chunk := _next_chunk(rows, self.rows, written)).end > self.rows:
             self.rows = chunk.end
             self.rejected += len(chunk.rejects)
-            self.faulty += sum(reject.error != "not_relevant" for reject in chunk.rejects)
+            self.faulty += sum(reject.error != NotRelevant.code for reject in chunk.rejects)
             self.has_metadata |= any(map(itemgetter(3), chunk.pairs))
             self._note_tags(chunk)
             if chunk.end > written:

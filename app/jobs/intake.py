@@ -26,6 +26,7 @@ from app.jobs import service
 from app.jobs.kinds import JobPlan
 from app.jobs.models import Job, Queue, Status, has_status
 from app.jobs.queue import Idempotency, submit
+from app.jobs.run import AllRejected
 from app.jobs.schemas import JobOut
 from app.jobs.waiting import PREFER_WAIT, seconds_to_wait, wait_for
 from app.jobs.wakeups import Waker
@@ -192,7 +193,7 @@ class Intake:
 
 
 @provider(
-    errors=[IdempotencyConflict, JobCancelled, TooManyJobs],
+    errors=[AllRejected, IdempotencyConflict, JobCancelled, TooManyJobs],
     headers={
         "Idempotency-Key": "The same key and request give the first job again.",
         "Prefer": PREFER_WAIT,

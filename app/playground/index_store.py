@@ -32,7 +32,7 @@ class LocalCopy:
 
     def __init__(self, runtime: Runtime, dataset_id: int) -> None:
         self._storage = runtime.storage
-        self._root = runtime.settings.home / "cache" / "search" / str(dataset_id)
+        self._root = runtime.cache / "search" / str(dataset_id)
         self._listing = self._root / "files.json"
         self.folder = self._root / "index"
 
