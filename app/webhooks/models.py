@@ -37,7 +37,7 @@ class Delivery(Base):
     __table_args__ = (
         CheckConstraint("(status = 'pending') = (finished_at IS NULL)", name="end"),
         Index(None, "webhook_id", "id"),
-        Index("ix_webhook_deliveries_due", "due_at", **where("finished_at IS NULL")),
+        Index("ix_webhook_deliveries_due", "webhook_id", "due_at", **where("finished_at IS NULL")),
         NEVER_REUSE_IDS,
     )
 

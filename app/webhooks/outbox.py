@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import func, or_, select, update
+from sqlalchemy import or_, select, update
 from sqlalchemy.orm import Session
 
 from app.db import dialect
@@ -29,6 +29,10 @@ _IS_DUE = (
     Delivery.finished_at.is_(None),
     Delivery.due_at <= Now(),
     or_(Delivery.lease_until.is_(None), Delivery.lease_until < Now()),
+)
+_OLDEST_DUE = select(Delivery.id).where(*_IS_DUE).order_by(Delivery.due_at)
+_WEBHOOKS_WITH_DUE = select(Webhook.id).where(
+    _OLDEST_DUE.where(Delivery.webhook_id == Webhook.id).limit(1).scalar_subquery().is_not(None)
 )
 
 
@@ -82,14 +86,13 @@ def finish(session: Session, claimed: Delivery, outcome: Outcome) -> None:
 
 
 def _next_ids(session: Session, sending: Counter[int]) -> Sequence[int]:
-    """Webhooks take turns: every one's oldest goes before any one's second."""
-    place = func.row_number().over(
-        partition_by=Delivery.webhook_id, order_by=(Delivery.due_at, Delivery.id)
-    )
-    full = [webhook_id for webhook_id, count in sending.items() if count >= MAX_SENDING_TO_ONE]
-    due = select(Delivery.id, Delivery.webhook_id, place.label("place"))
-    ranked = due.where(*_IS_DUE, Delivery.webhook_id.not_in(full)).subquery()
-    heads = session.execute(select(ranked).where(ranked.c.place <= MAX_SENDING_TO_ONE))
-    turns = sorted((head.place + sending[head.webhook_id], head.id) for head in heads)
-    ids = [delivery_id for turn, delivery_id in turns if turn <= MAX_SENDING_TO_ONE]
-    return ids[: MAX_SENDING - sending.total()]
+    """Webhooks take turns: each one's oldest goes before any one's second.
+
+    Only the head of a backlog is read, so a long one costs no more than a short one.
+    """
+    turns: list[tuple[int, int]] = []
+    for webhook_id in session.scalars(_WEBHOOKS_WITH_DUE).all():
+        if (room := MAX_SENDING_TO_ONE - sending[webhook_id]) > 0:
+            head = _OLDEST_DUE.where(Delivery.webhook_id == webhook_id).limit(room)
+            turns += enumerate(session.scalars(head), sending[webhook_id])
+    return [delivery_id for _, delivery_id in sorted(turns)[: MAX_SENDING - sending.total()]]
