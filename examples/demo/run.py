@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
+from feedline import Client
 
 SAMPLES = Path(__file__).parent
 FEEDLINE = Path(sys.executable).with_name("feedline")
 SOME_REJECTED = 3
 
 
-def tour(api: httpx.Client, home: Path) -> None:
+def tour(client: Client, home: Path) -> None:
     heading("Import a help centre's questions and answers. One row is bad, and one is a repeat.")
     feedline("import", "help-centre.csv", "--tag", "help-centre", status=SOME_REJECTED)
     feedline("pairs", "--limit", "3")
@@ -32,19 +32,59 @@ def tour(api: httpx.Client, home: Path) -> None:
     doubtful = ["--exclude-tag", "audit:near_duplicate", "--exclude-tag", "audit:false_negative"]
     feedline("export", str(home / "triplets.jsonl"), "--profile", "triplets", *doubtful)
 
-    heading("Record a model's answer, rate it, and correct it.")
-    rating = {"key": "rating", "title": "Rating", "type": "range", "min": 1, "max": 5}
-    right_answer = {"key": "right_answer", "title": "Right answer", "type": "correction"}
-    call = {"input": "Is pausing a ride free?", "output": "Yes, for up to an hour."}
-    span = {"trace_id": "chat-1", "span_id": "answer", "kind": "chat_completion", **call}
-    for definition in (rating, right_answer):
-        request(api, "POST", "/api/v1/annotation-definitions", definition)
-    request(api, "POST", "/api/v1/spans", span)
+    heading("A rider clicks a search's second result. A person accepts what that suggests.")
+    click_to_pair(client)
+    feedline("pairs", "--search", "raise the saddle")
+
+    heading(
+        "A rider gives an answer a thumb down. A reviewer corrects it, which gives a preference."
+    )
+    record_calls(client)
     feedline("annotate", "ratings.jsonl")
-    print(request(api, "GET", "/api/v1/reference-pairs"), end="")
+    feedline("queues", "create", "Thumbs down", "--ask", "right_answer")
+    feedline("queues", "fill", "Thumbs down", "--key", "thumb", "--value", "false")
+    review_the_queue(client)
+    feedline("queues", "progress", "Thumbs down")
+    preferences = home / "preferences.jsonl"
+    feedline("annotations", "--output", str(preferences), "--profile", "preference")
+    print(preferences.read_text(), end="")
 
     heading("Each of those was a job, which any client can look up later.")
     feedline("jobs")
+
+
+def click_to_pair(client: Client) -> None:
+    dataset = client.dataset()
+    results = ["Helmets are free at every station.", "Open the lever under the seat, then lift it."]
+    event_id = dataset.record_search("How do I raise the saddle?", results)
+    dataset.signal(event_id, 1, "not_helpful", identity_id="rider-1")
+    dataset.signal(event_id, 2, "click", identity_id="rider-1")
+    client.flush()
+    dataset.accept_suggestion(dataset.event(event_id))
+    dataset.promote(event_id).wait()
+
+
+def record_calls(client: Client) -> None:
+    client.define("thumb", "boolean", title="Thumb up")
+    client.define("right_answer", "correction", title="Right answer")
+    for trace_id, question, answer in [
+        ("chat-1", "Is pausing a ride free?", "Yes, for up to an hour."),
+        ("chat-2", "Do I need my own helmet?", "No, helmets are free at every station."),
+    ]:
+        ids = {"trace_id": trace_id, "span_id": "answer"}
+        client.record_span("chat_completion", **ids, input=question, output=answer)
+    client.flush()
+
+
+def review_the_queue(client: Client) -> None:
+    """As a reviewer does in the console."""
+    key = client.create_key("support", scope="review").key
+    with Client(client.connection.address, key, trust_env=False) as reviewer:
+        queue = reviewer.queue("Thumbs down")
+        while item := queue.next():
+            correction = "No. The clock keeps running while you are paused."
+            reviewer.annotate(item.trace_id, item.span_id, "right_answer", correction)
+            queue.done(item)
 
 
 def heading(text: str) -> None:
@@ -57,13 +97,8 @@ def feedline(*arguments: str, status: int = 0) -> None:
         sys.exit("That command did not end as it should.")
 
 
-def request(api: httpx.Client, method: str, path: str, body: object = None) -> str:
-    print(f"{method} {path}", flush=True)
-    return api.request(method, path, json=body).raise_for_status().text
-
-
 @contextmanager
-def server(home: Path) -> Iterator[httpx.Client]:
+def server(home: Path) -> Iterator[Client]:
     """`feedline serve` on a free port, with none of the user's own settings."""
     for name in [name for name in os.environ if name.startswith("FEEDLINE_")]:
         del os.environ[name]
@@ -73,9 +108,8 @@ def server(home: Path) -> Iterator[httpx.Client]:
             if not (process.stdout and process.stdout.readline()):
                 sys.exit("The server did not start.")
             url, key = ((home / name).read_text().strip() for name in ("address", "key"))
-            headers = {"Authorization": f"Bearer {key}"}
-            with httpx.Client(base_url=url, headers=headers, trust_env=False) as api:
-                yield api
+            with Client(url, key, trust_env=False) as client:
+                yield client
         finally:
             process.terminate()
 

@@ -4,25 +4,17 @@ Its answers are the `relevant` lists in questions.jsonl, which are model-labelle
 """
 
 import json
-import os
 from collections import defaultdict
 from pathlib import Path
 
-import httpx
+from feedline import Client
 
 HERE = Path(__file__).parent
 ARTICLES = json.loads((HERE / "articles.json").read_text())
 
 
-def unreviewed_events():
-    key = {"Authorization": f"Bearer {os.environ['FEEDLINE_API_KEY']}"}
-    events = f"{os.environ['FEEDLINE_URL']}{os.environ['DATASET']}/retrieval-events"
-    answer = httpx.get(events, headers=key, params={"state": "unreviewed", "limit": 100})
-    return answer.raise_for_status().json()["data"]
-
-
 def review(event, relevant):
-    ranks = {result["metadata"]["id"]: result["rank"] for result in event["results"]}
+    ranks = {result.metadata["id"]: result.rank for result in event.results}
     return {
         "judgments": [{"rank": rank, "relevant": name in relevant} for name, rank in ranks.items()],
         "missing_positives": [ARTICLES[name] for name in relevant if name not in ranks],
@@ -34,6 +26,7 @@ for line in (HERE / "questions.jsonl").read_text().splitlines():
     asked = json.loads(line)
     answers[asked["question"]].append(asked["relevant"])
 
-for event in unreviewed_events():
-    if left := answers[event["query"]]:
-        print(json.dumps({"event_id": event["event_id"], "review": review(event, left.pop(0))}))
+with Client() as client:
+    for event in client.dataset().events(state="unreviewed"):
+        if left := answers[event.query]:
+            print(json.dumps({"event_id": event.event_id, "review": review(event, left.pop(0))}))

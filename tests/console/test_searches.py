@@ -119,3 +119,15 @@ def test_one_key_accepts_the_suggestion_that_is_shown(tab, api):
     review = ok(api.get(f"{api.dataset}/retrieval-events/clicked"))["review"]
     assert review["judgments"] == [{"rank": 1, "relevant": False}, {"rank": 2, "relevant": True}]
     assert api.pairs() == []
+
+
+def test_a_review_key_saves_reviews_under_its_name_and_cannot_promote(new_tab, stack, api):
+    record(api, "a", "first")
+    tab = new_tab(stack, stack.client(api.owner, "review", "ana")).open(
+        dataset_page(api, "reviews")
+    )
+    expect(tab.button("Promote")).to_be_hidden()
+    tab.button("Relevant").click()
+    tab.button("Save review").click()
+    expect(tab.main).to_contain_text("No searches to review")
+    assert ok(api.get(f"{api.dataset}/retrieval-events/a"))["review"]["reviewer"] == "ana"

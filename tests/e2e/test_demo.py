@@ -12,5 +12,6 @@ def test_the_demo_shows_each_feature_and_ignores_the_users_settings(tmp_path, mo
     assert run.returncode == 0, run.stderr
     for shown in ("26 rows, 24 created", "line 19: The positive is empty", "2 applied"):
         assert shown in run.stdout
-    assert '"corrected":"No. The clock keeps running' in run.stdout
+    assert "How do I raise the saddle?  Open the lever" in run.stdout
+    assert '"chosen":[{"role":"assistant","content":"No. The clock keeps running' in run.stdout
     assert len((tmp_path / "demo/triplets.jsonl").read_text().splitlines()) == 21

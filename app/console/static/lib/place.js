@@ -36,3 +36,4 @@ export const leaveFor = (address) => new Promise(() => location.replace(address)
 export const mayWrite = !document.body.matches(".read-only");
 export const mayEdit = mayWrite && !document.body.matches(".archived");
 export const mayReview = !document.body.matches(".no-reviews");
+export const mayJudge = mayReview && !document.body.matches(".archived");

@@ -67,7 +67,8 @@ function header(queue, definitions) {
       "div",
       crumbs("Queues", "/queues"),
       h("h1.text", queue.display_name),
-      h("p.muted.text", queue.description ? `${clip(queue.description)} · ${about}` : about),
+      h("p.muted.text", clip(queue.description)),
+      h("p.muted", about),
     ),
     h(
       "div.row",
@@ -121,7 +122,7 @@ function itemColumns(queue, titleOf, reload) {
       post(`${PATH}/items/remove`, { trace_id, span_ids: [span_id] }).then(reload),
     );
   const span = (item) => [
-    h("a.name.text", { href: spanPage(item) }, clip(item.span_id, 40)),
+    h("a.name.text.clamp", { href: spanPage(item) }, clip(item.span_id, 40)),
     h("small.text", clip(item.trace_id, 40)),
   ];
   const action = (item) =>

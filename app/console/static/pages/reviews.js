@@ -65,7 +65,7 @@ export default async function show(root) {
       keys.split(" ").map((one) => [h("kbd", one), " "]),
       meaning,
     );
-  fill(root, h("div.row", state, suggested, h("div.row.keys.push.edits", KEYS.map(key))), view);
+  fill(root, h("div.row", state, suggested, h("div.row.keys.push.judges", KEYS.map(key))), view);
 }
 
 /** The search as it was opened before, unless it has changed since. */

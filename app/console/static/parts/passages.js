@@ -17,14 +17,14 @@ export function passage(rank, text, { verdict, isCurrent, note }, controls) {
 }
 
 /** `verdict` is true, false or missing. Pressing the chosen button again gives `onJudge(null)`. */
-export function verdictButtons([yes, no], rank, verdict, onJudge) {
+export function verdictButtons([yes, no], rank, verdict, onJudge, isAllowed = mayEdit) {
   function choice(label, meaning) {
     const isChosen = verdict === meaning;
     const look = isChosen ? `small ${TONES[meaning]}` : "small";
     return button(label, () => onJudge(isChosen ? null : meaning), look, {
       "aria-pressed": isChosen,
       "data-key": `${rank}/${label}`,
-      disabled: !mayEdit,
+      disabled: !isAllowed,
     });
   }
   return h("div.row", choice(yes, true), choice(no, false));

@@ -3,7 +3,7 @@
 import { h, redraw } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { dialog, field, textarea } from "../lib/forms.js";
-import { mayEdit } from "../lib/place.js";
+import { mayJudge } from "../lib/place.js";
 import { badge, iconButton } from "../lib/widgets.js";
 import { passage, verdictButtons } from "./passages.js";
 
@@ -31,7 +31,7 @@ export function reviewDraft({ results, review, signals, suggested_review }) {
   }
 
   function judge(place, relevant, next = place) {
-    if (!mayEdit || !results.length) return;
+    if (!mayJudge || !results.length) return;
     if (relevant == null) judged.delete(results[place].rank);
     else judged.set(results[place].rank, relevant);
     moveTo(next);
@@ -39,8 +39,9 @@ export function reviewDraft({ results, review, signals, suggested_review }) {
 
   function found({ rank, text }, place) {
     const verdict = judged.get(rank);
-    const buttons = verdictButtons(VERDICTS, rank, verdict, (relevant) => judge(place, relevant));
-    const isCurrent = mayEdit && place === at;
+    const onJudge = (relevant) => judge(place, relevant);
+    const buttons = verdictButtons(VERDICTS, rank, verdict, onJudge, mayJudge);
+    const isCurrent = mayJudge && place === at;
     return passage(rank, text, { verdict, isCurrent, note: signalsOn(rank) }, buttons);
   }
 
@@ -65,7 +66,7 @@ export function reviewDraft({ results, review, signals, suggested_review }) {
       missing.splice(place, 1);
       draw();
     }
-    const button = iconButton("close", "Remove this passage", drop, "edits");
+    const button = iconButton("close", "Remove this passage", drop, "judges");
     return passage("+", text, { verdict: true }, button);
   }
 

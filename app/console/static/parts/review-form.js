@@ -4,7 +4,7 @@ import { get, post, put, remove } from "../lib/api.js";
 import { fill, h, redraw } from "../lib/dom.js";
 import { clip, count, words } from "../lib/format.js";
 import { confirmDanger } from "../lib/forms.js";
-import { D, datasetPage, mayEdit, spanPage } from "../lib/place.js";
+import { D, datasetPage, mayEdit, mayJudge, spanPage } from "../lib/place.js";
 import { badge, button, iconButton, notice, time, toast } from "../lib/widgets.js";
 import { finished } from "./job-status.js";
 import { recount } from "./pair-table.js";
@@ -69,9 +69,9 @@ export function reviewForm(event, { onDone, onDeleted }) {
 
   const save = keyed("Save review", "S", saveReview);
   const accept = event.suggested_review && keyed("Accept suggestion", "A", acceptSuggestion);
-  const promote = keyed("Promote", "P", promoteReview, "primary");
+  const promote = keyed("Promote", "P", promoteReview, "primary edits");
   const add = button("Add a missing answer", draft.askForMissing);
-  const footer = h("footer.row.edits", add, h("div.row.push", accept, save, promote));
+  const footer = h("footer.row.judges", add, h("div.row.push", accept, save, promote));
   const element = h(
     "section.stack",
     { "aria-label": "Review" },
@@ -82,8 +82,8 @@ export function reviewForm(event, { onDone, onDeleted }) {
   );
   element.keys = {
     ...draft.keys,
-    a: () => mayEdit && accept?.click(),
-    s: () => mayEdit && save.click(),
+    a: () => mayJudge && accept?.click(),
+    s: () => mayJudge && save.click(),
     p: () => mayEdit && promote.click(),
   };
   update(event);
