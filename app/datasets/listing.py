@@ -4,12 +4,10 @@ One index gives the ids in order, and nothing is joined: a planner that takes a 
 for an empty one would read all of one table for each row of the other.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
-from unicodedata import is_normalized, normalize
+from unicodedata import normalize
 
 from sqlalchemy import ColumnElement, Select, and_, func, or_, select, true
 from sqlalchemy.orm import Session, aliased
@@ -33,8 +31,6 @@ from app.datasets.sources import get_source
 from app.datasets.tags import require_tags
 from app.db import dialect
 from app.http.pagination import CountedPage, rows_that_fit
-
-_END_OF_CASED_SCRIPTS = 0x1F000
 
 
 @dataclass(frozen=True)
@@ -104,8 +100,9 @@ def _conditions(session: Session, wanted: PairFilter) -> list[ColumnElement[bool
         parts = (dialect.has_part(session, Pair.packed_metadata, s) for s in spellings(key, value))
         conditions.append(or_(*parts))
     if wanted.q:
-        texts, choices = (Pair.anchor, Pair.positive, Pair.negative), _cases_of_each(wanted.q)
-        conditions.append(or_(*(dialect.contains(session, text, choices) for text in texts)))
+        as_stored = normalize("NFC", wanted.q).replace("\r\n", "\n").replace("\r", "\n")
+        texts = Pair.anchor, Pair.positive, Pair.negative
+        conditions.append(or_(*(dialect.contains(session, text, as_stored) for text in texts)))
     return conditions
 
 
@@ -172,18 +169,3 @@ def _bounded(session: Session, dataset_id: int, wanted: PairFilter, matches: Mat
     after, up_to = max(c.first_id for c in counts) - 1, min(c.last_id for c in counts)
     known_count = counts[0].count if len(wanted.given) == 1 else None
     return replace(matches, known_count=known_count, after=after, up_to=up_to)
-
-
-def _cases_of_each(text: str) -> list[str]:
-    """For each character of the text as it would be stored, all those that match it."""
-    stored = normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
-    return [_cases().get(character.casefold(), character) for character in stored]
-
-
-@cache
-def _cases() -> dict[str, str]:
-    cases: dict[str, str] = defaultdict(str)
-    for character in map(chr, range(_END_OF_CASED_SCRIPTS)):
-        if character.swapcase() != character and is_normalized("NFC", character):
-            cases[character.casefold()] += character
-    return dict(cases)

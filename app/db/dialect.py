@@ -2,12 +2,14 @@
 
 import re
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import chain
 from operator import add
 from typing import Any, cast
+from unicodedata import is_normalized
 
 import orjson
 import structlog
@@ -113,6 +115,7 @@ def now(session: Session) -> datetime:
 
 _COPY_TYPES = {int: "int8", str: "text", bytes: "bytea", bool: "bool", float: "float8"}
 _ROWS_AT_A_TIME = 50
+_END_OF_CASED_SCRIPTS = 0x1F000
 
 # For each value of a type that has no adapter, the driver searches for one at some length.
 sqlite3.register_adapter(bytes, bytes.__bytes__)
@@ -235,23 +238,40 @@ def bytes_in(session: Session, *texts: QueryableAttribute[Any]) -> ColumnElement
     return reduce(add, (func.coalesce(size, 0) for size in sizes))
 
 
-def contains(
-    session: Session, field: QueryableAttribute[Any], choices: Sequence[str]
-) -> ColumnElement[bool]:
-    """The text has a run of characters, each one of its `choices`: the cases of a letter.
+def contains(session: Session, field: QueryableAttribute[Any], part: str) -> ColumnElement[bool]:
+    """The text has this part, in any letter case.
 
     Neither database's own idea of letter case is used, except for ASCII.
     """
+    choices = _cases_of_each(part)
     exact: ColumnElement[bool]
     if is_sqlite(session):
         exact = func.has_letters(field, "\0".join(choices).encode(), type_=Boolean)
         lowered = func.lower(field)
     else:
-        pattern = "".join(f"[{cases}]" if cases[1:] else re.escape(cases) for cases in choices)
-        exact, lowered = field.regexp_match(pattern), func.lower(field.collate("C"))
+        exact, lowered = field.regexp_match(in_any_case(part)), func.lower(field.collate("C"))
     # The exact test is slow, so it sees only the texts that have the longest plain part.
     plain = max("".join(map(_lowered, choices)).split("\0"), key=len)
     return exact if len(plain) < 2 else has_part(session, lowered, plain) & exact
+
+
+def in_any_case(part: str) -> str:
+    """As a regular expression, for either database."""
+    return "".join(f"[{c}]" if c[1:] else re.escape(c) for c in _cases_of_each(part))
+
+
+def _cases_of_each(part: str) -> list[str]:
+    """For each character, all those that match it."""
+    return [_cases().get(character.casefold(), character) for character in part]
+
+
+@cache
+def _cases() -> dict[str, str]:
+    cases: dict[str, str] = defaultdict(str)
+    for character in map(chr, range(_END_OF_CASED_SCRIPTS)):
+        if character.swapcase() != character and is_normalized("NFC", character):
+            cases[character.casefold()] += character
+    return dict(cases)
 
 
 def add_functions(connection: sqlite3.Connection) -> None:

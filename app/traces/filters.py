@@ -1,6 +1,5 @@
 """Finding spans: the filters, and the queries that read them newest first from an index."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, TypeVar
@@ -11,7 +10,6 @@ from sqlalchemy import ColumnElement, Select, or_, select, text, tuple_
 from sqlalchemy.orm import Session
 
 from app.core.schemas import MAX_ID, Storable
-from app.datasets.listing import _cases
 from app.db import dialect
 from app.http.pagination import PageQuery, rows_that_fit
 from app.traces import ids
@@ -163,20 +161,13 @@ def _other_conditions(session: Session, owner_id: int, wanted: SpanFilter) -> Co
 
 def _has_text(session: Session, part: str) -> ColumnElement[bool]:
     """Payloads are JSON. A match that begins inside an escape, or is in a field's name, is none."""
-    as_stored = _cases_of_each(orjson.dumps(part).decode()[1:-1])
-    pattern = "".join(f"[{cases}]" if cases[1:] else re.escape(cases) for cases in as_stored)
-    in_a_value = rf'(?<!\\)(?:\\\\)*{pattern}(?![a-zA-Z0-9_]{{0,32}}":)'
+    as_stored = orjson.dumps(part).decode()[1:-1]
+    in_a_value = rf'(?<!\\)(?:\\\\)*{dialect.in_any_case(as_stored)}(?![a-zA-Z0-9_]{{0,32}}":)'
+    in_ids = (dialect.contains(session, field, part) for field in (Span.trace_id, Span.span_id))
     in_payloads = (
         (field != "null")
         & dialect.contains(session, field, as_stored)
         & field.regexp_match(in_a_value)
         for field in (Span.input, Span.output)
     )
-    in_ids = (
-        dialect.contains(session, f, _cases_of_each(part)) for f in (Span.trace_id, Span.span_id)
-    )
     return or_(*in_ids, *in_payloads)
-
-
-def _cases_of_each(part: str) -> list[str]:
-    return [_cases().get(character.casefold(), character) for character in part]

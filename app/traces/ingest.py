@@ -13,7 +13,7 @@ from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
 from app.db.engine import Database
 from app.traces import conventions, ids, retrievals, service
-from app.traces.conventions import MAX_VALUES, Attributes, storable
+from app.traces.conventions import Attributes, storable
 from app.traces.feedback import Feedback
 from app.traces.otlp import Export, attributes_of, most_bytes
 from app.traces.problems import Problems
@@ -78,8 +78,8 @@ def _steps(export: Export, owner_id: int, problems: Problems, limits: Limits) ->
 def _reject(sent: Span | None, problems: Problems, limits: Limits) -> None:
     message = (
         f"A span was not stored: it is past the limit of {limits.max_json_bytes:,} bytes "
-        f"(FEEDLINE_MAX_JSON_BYTES) or of {MAX_VALUES:,} values. "
-        "Set OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT, or record less."
+        f"(FEEDLINE_MAX_JSON_BYTES) or of {limits.max_json_values:,} values "
+        "(FEEDLINE_MAX_JSON_VALUES). Set OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT, or record less."
         if sent is None
         else f"The span {sent.name[:50]!r} was not stored: it needs a trace id of 16 bytes "
         "and a span id of 8, which JSON gives as 32 and 16 hex digits."

@@ -22,7 +22,7 @@ from app.formats.json import has_more_values
 from app.http.bodies import require_shallow
 from app.http.capacity import make_room, out_of_turn, request_spool
 from app.traces import outline
-from app.traces.conventions import MAX_VALUES, Attributes
+from app.traces.conventions import Attributes
 from app.traces.outline import NOT_PROTOBUF, Document, not_json
 
 M = TypeVar("M", Span, Resource)
@@ -111,11 +111,11 @@ class Export:
             return None
         if end - start > _HELD_BYTES:
             make_room(end - start)
-        piece = self._document[start:end]
+        piece, most = self._document[start:end], self._limits.max_json_values
         if self.media_type == JSON:
-            too_many = has_more_values(piece, MAX_VALUES)
+            too_many = has_more_values(piece, most)
             return None if too_many else _from_json(kind, piece, self._limits)
-        if len(piece) > 2 * MAX_VALUES and outline.has_too_many_fields(piece, kind.DESCRIPTOR):
+        if outline.has_more_fields(piece, kind.DESCRIPTOR, most):
             return None
         try:
             return kind.FromString(piece)

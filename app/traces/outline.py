@@ -14,7 +14,7 @@ from typing import Any
 from google.protobuf.descriptor import Descriptor
 
 from app.core.errors import InvalidRequest, TooLarge
-from app.traces.conventions import MAX_DEPTH, MAX_VALUES
+from app.traces.conventions import MAX_DEPTH
 
 Document = bytes | mmap.mmap
 
@@ -117,13 +117,16 @@ def _varint(document: Document, at: int) -> tuple[int, int]:
     raise InvalidRequest(NOT_PROTOBUF)
 
 
-def has_too_many_fields(message: bytes, descriptor: Descriptor) -> bool:
+def has_more_fields(message: bytes, descriptor: Descriptor, limit: int) -> bool:
+    """At any depth of a protobuf message."""
+    if len(message) <= 2 * limit:  # none is shorter than two bytes
+        return False
     unread: list[tuple[Any, int, int]] = [(descriptor, 0, len(message))]
     count = 0
     while unread:
         kind, *bounds = unread.pop()
         for number, start, end in _wire_fields(message, *bounds):
-            if (count := count + 1) > MAX_VALUES:
+            if (count := count + 1) > limit:
                 return True
             if (field := kind.fields_by_number.get(number)) and field.message_type:
                 unread.append((field.message_type, start, end))

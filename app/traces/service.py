@@ -67,6 +67,7 @@ _COLUMNS: dict[str, type] = {
 }
 _LOCK = select(Owner.id).where(Owner.id == bindparam("id")).with_for_update(key_share=True)
 _LATEST = select(func.max(Span.created_at)).where(Span.owner_id == bindparam("owner"))
+_TIMES = select(dialect.Now(), _LATEST.scalar_subquery())
 _EXISTS = select(Span.id).where(Span.key == bindparam("key"))
 
 
@@ -110,8 +111,8 @@ def store(
         if span.key not in known:
             new.setdefault(span.key, span)
     # Never back, even if the clock steps back: filters turn a period into a range of ids.
-    latest = session.connection().scalar(_LATEST, {"owner": owner_id})
-    now = max(to_micros(dialect.now(session)), latest or 0)
+    clock, latest = session.connection().execute(_TIMES, {"owner": owner_id}).one()
+    now = max(to_micros(clock), latest or 0)
     dialect.bulk_insert(session, Span, _COLUMNS, [(owner_id, now, *span) for span in new.values()])
     feedback.attach(session, owner_id, list(new))
     return list(new)

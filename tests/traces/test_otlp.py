@@ -158,7 +158,7 @@ def test_an_export_may_be_longer_than_a_json_request(shared_stack):
 def test_what_would_take_far_more_room_than_its_bytes_is_refused(shared_stack):
     api = shared_stack("sqlite").client()
     crowded = ExportTraceServiceRequest.FromString(protobuf(2))
-    crowded.resource_spans[0].scope_spans[0].spans[0].MergeFromString(b"\x4a\x00" * 300_000)
+    crowded.resource_spans[0].scope_spans[0].spans[0].MergeFromString(b"\x4a\x00" * 1_200_001)
     answer = api.post("/v1/traces", content=crowded.SerializeToString())
     assert ExportTraceServiceResponse.FromString(answer.content).partial_success.rejected_spans == 1
     for content in b"\x0a\x00" * 1_000_001, protobuf(1000, note="x" * 100_000):
