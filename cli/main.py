@@ -22,6 +22,7 @@ from cli import (
     promote,
     queues,
     roles,
+    signals,
     spans,
     versions,
     webhooks,
@@ -41,6 +42,7 @@ feedline.command("import")(imports.import_files)
 feedline.command()(annotations.annotate)
 feedline.command()(annotations.annotations)
 feedline.command()(spans.spans)
+feedline.command()(signals.signals)
 feedline.command()(promote.promote)
 feedline.command()(jobs.jobs)
 feedline.command()(pairs.pairs)

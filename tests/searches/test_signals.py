@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
 
@@ -142,7 +143,9 @@ def test_from_a_click_to_a_pair_by_the_client_and_the_command(shared_stack):
         event_id = dataset.record_search("q", ["wrong", "right"])
         dataset.signal(event_id, 2, identity_id="a")
         client.flush()
-        dataset.signal_batch([signal(1, "not_helpful", event_id=event_id)]).wait()
+        unhelpful = as_lines([signal(1, "not_helpful", event_id=event_id)])
+        done = stack.run("signals", "-", "--json", api=api, input=unhelpful)
+        assert (done.returncode, json.loads(done.stdout)["counts"]["created"]) == (0, 1)
 
         [event] = dataset.events(suggested=True)
         assert [(one.rank, one.kind) for one in event.signals] == [(1, "not_helpful"), (2, "click")]

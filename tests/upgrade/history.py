@@ -195,6 +195,14 @@ class History:
         resource = {"attributes": _otlp_attributes({"feedline.project": "default"})}
         sent = {"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": spans}]}]}
         ok(api.post("/v1/traces", json=sent))
+        unread = {  # by 0.1.0, so what it shows of this span is meant to change
+            "ai.operationId": "ai.generateText.doGenerate",
+            "ai.prompt.messages": '[{"role":"user","content":"Q"}]',
+            "ai.response.text": "A",
+            "ai.telemetry.metadata.userId": "user-9",
+        }
+        sent = {"resourceSpans": [{"scopeSpans": [{"spans": [_otlp_span("c3" * 8, unread)]}]}]}
+        ok(self._release.client("vercel").post("/v1/traces", json=sent))
 
     def _annotations(self):
         api, path = self._api, "/v2/traces/chat/spans/answer/annotation"

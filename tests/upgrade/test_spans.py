@@ -17,5 +17,5 @@ def test_old_spans_have_the_new_fields_and_can_be_found_by_them(upgraded):
 
 
 def test_an_old_span_whose_convention_was_unknown_is_read_now(upgraded):
-    [call] = upgraded.api.everything("/api/v1/spans", user_id="vercel-user")
+    [call] = upgraded.stack.client("vercel").everything("/api/v1/spans", user_id="user-9")
     assert (call["kind"], call["input_text"], call["output_text"]) == ("chat_completion", "Q", "A")
