@@ -16,16 +16,14 @@ def check_access(signed_in: Callable[[], Caller | None]) -> None:
     route = current_app.view_functions.get(request.endpoint or "")
     if not isinstance(route, Route) or not route.scopes:
         return
-    capacity = part(Capacity)
-    with capacity.unidentified():
-        in_console = None if "Authorization" in request.headers else signed_in()
-        g.caller = caller = in_console or _identify()
+    in_console = None if "Authorization" in request.headers else signed_in()
+    g.caller = caller = in_console or _identify()
     if caller.scope not in route.scopes:
         raise Forbidden(
             f"This key's scope is '{caller.scope}'. "
             f"Use a key with the scope {' or '.join(map(repr, sorted(route.scopes)))}."
         )
-    capacity.admit(caller.key_id, caller.owner_id)
+    part(Capacity).admit(caller.key_id, caller.owner_id)
 
 
 @provider()
@@ -38,7 +36,7 @@ def _identify() -> Caller:
     scheme, _, key = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not key.strip():
         raise Unauthorized("Send an API key in the header 'Authorization: Bearer KEY'.")
-    with part(Database).read() as session:
+    with part(Capacity).unidentified(), part(Database).read() as session:
         caller = find_caller(session, key.strip())
     if caller is None:
         raise Unauthorized("This API key is wrong or revoked. `feedline keys create` makes one.")

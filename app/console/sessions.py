@@ -17,6 +17,7 @@ from app.console.models import Ticket
 from app.core.errors import Conflict, Forbidden
 from app.db.dialect import Now
 from app.db.engine import Database
+from app.http.capacity import Capacity
 from app.http.routing import READERS, part
 
 SESSION_LIFE = timedelta(days=14)
@@ -60,6 +61,10 @@ def _link_path(session: Session, key_id: int, life: timedelta) -> str:
     return f"/sign-in#{_issue(session, key_id, life, is_link=True)}"
 
 
+def link_caller(session: Session, secret: str) -> Caller | None:
+    return _caller(session, _is_valid(secret, is_link=True))
+
+
 def spend_link(session: Session, secret: str) -> Caller | None:
     valid = _is_valid(secret, is_link=True)
     caller = _caller(session, valid)
@@ -88,7 +93,7 @@ def _caller(session: Session, ticket: ColumnElement[bool]) -> Caller | None:
 def signed_in_caller() -> Caller | None:
     if not (secret := session_secret()):
         return None
-    with part(Database).read() as session:
+    with part(Capacity).unidentified(), part(Database).read() as session:
         caller = session_caller(session, secret)
     # SameSite is not enough: another port or a sibling domain counts as the same site.
     if caller and request.method not in ("GET", "HEAD"):

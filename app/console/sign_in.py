@@ -1,5 +1,6 @@
 """Signing in, with a key or a one-time link, and out."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 from flask import Blueprint, Response, request
@@ -16,6 +17,7 @@ from app.core.settings import Limits
 from app.db import dialect
 from app.db.engine import Database
 from app.http.bodies import parse_json, read_body
+from app.http.capacity import Capacity
 from app.http.routing import READERS, Router, part
 
 blueprint = Blueprint("sign_in", __name__)
@@ -51,9 +53,13 @@ def sign_in() -> Response:
     if request.mimetype != "application/json":
         raise InvalidRequest("Send the key as JSON, as the page at /sign-in does.")
     given = parse_json(Credentials, read_body(part(Limits)), part(Limits))
+    # Anyone can send a wrong key, so it is refused before it can stand in line with writers.
+    with part(Capacity).unidentified(), part(Database).read() as session:
+        _holder(session, given, sessions.link_caller)
     response = Response(status=204)
     with part(Database).write() as session:
-        sessions.remember(response, sessions.open_session(session, _holder(session, given)))
+        caller = _holder(session, given, sessions.spend_link)
+        sessions.remember(response, sessions.open_session(session, caller))
         sessions.close_session(session, sessions.session_secret())  # or signing out would miss it
     return response
 
@@ -68,9 +74,11 @@ def sign_out() -> Response:
     return response
 
 
-def _holder(session: Session, given: Credentials) -> Caller:
+def _holder(
+    session: Session, given: Credentials, by_link: Callable[[Session, str], Caller | None]
+) -> Caller:
     if given.link:
-        caller = sessions.spend_link(session, given.link)
+        caller = by_link(session, given.link)
         refusal = "This link has been used or has expired. Ask for another, or use an API key."
     else:
         caller = find_caller(session, given.key.strip())

@@ -15,7 +15,14 @@ from werkzeug.sansio import multipart
 from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
 from app.formats.json import TooDeep, require_few_fields, require_parsable
-from app.http.capacity import free_room, is_admitted, make_room, out_of_turn, request_spool
+from app.http.capacity import (
+    SMALL_BYTES,
+    free_room,
+    is_admitted,
+    make_room,
+    out_of_turn,
+    request_spool,
+)
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -42,7 +49,8 @@ def stream_body(limits: Limits, limit_name: str) -> Iterator[bytes]:
     if declared and declared > limit:
         raise too_large
     try:
-        while piece := request.stream.read(MIB):
+        # A piece stays in memory until it is whole, however long its client takes.
+        while piece := request.stream.read(SMALL_BYTES // 2):
             size += len(piece)
             if size > limit:
                 raise too_large

@@ -11,15 +11,16 @@ from functools import partial
 from threading import Semaphore
 from typing import IO
 
-from flask import Response, current_app, g, has_request_context
+from flask import Response, current_app, g, has_request_context, request
 
 from app.core.errors import Busy
 from app.core.settings import MIB, Settings
 
 MAX_OPEN_REQUESTS = 200  # of one key, in one process
-SMALL_BYTES = (
-    1 << 17
-)  # a body or an answer up to this size stays in memory while its client is slow
+# A body or an answer up to this size stays in memory while its client is slow.
+SMALL_BYTES = 1 << 17
+# In the WSGI environment: a function that tells the server not to drop this connection.
+ON_ADMISSION = "feedline.on_admission"
 
 # Parsed JSON takes up to 30 times its size, so only a few large ones are in memory at once.
 _MEDIUM_BYTES, _LARGE_BYTES = MIB // 4, 2 * MIB
@@ -67,7 +68,7 @@ class Capacity:
 
     @contextmanager
     def unidentified(self) -> Iterator[None]:
-        """A turn to look up a key. All requests share these, as anyone can send one."""
+        """A turn to read the database for an unknown sender. All share these, so be brief."""
         self.turns.take(_NOBODY)
         try:
             yield
@@ -76,7 +77,10 @@ class Capacity:
 
     def admit(self, key_id: int, owner_id: int) -> None:
         """Wait for this caller's turn. `finish` ends it."""
-        g.share = _Share(self, (key_id, owner_id))
+        g.share = share = _Share(self, (key_id, owner_id))
+        if protect_connection := request.environ.get(ON_ADMISSION):
+            protect_connection()
+        share.take_turn()
 
     def finish(self, response: Response) -> Response:
         """The work is done. A client that is slow to read the answer holds only its connection."""
@@ -135,7 +139,6 @@ class _Share:
             )
         self.capacity, self.who, self.has_turn = capacity, who, False
         self.rooms: list[_Quota] = []
-        self.take_turn()
 
     def take_turn(self) -> None:
         self.has_turn = self.capacity.turns.take(self.who)

@@ -13,19 +13,23 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, ClassVar
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.config import Config
 from gunicorn.glogging import Logger
+from gunicorn.http.message import Request
 from gunicorn.workers.gthread import ThreadWorker
 
 from app.core.settings import Settings
+from app.http.capacity import ON_ADMISSION
 
 _M_ARENA_MAX = -8
 
 LINGER_SECONDS = 2
+MAX_HEADER_BYTES = 32 << 10
 FILES_PER_CONNECTION = 3  # its socket, a spool, and a stored file or the write lock
 
 
@@ -40,6 +44,14 @@ class _SharedLog(Logger):  # type: ignore[misc]
     def exception(self, *args: Any, **options: Any) -> None:
         if not isinstance(sys.exception(), BlockingIOError):  # a client that met its deadline
             super().exception(*args, **options)
+
+
+class _Request(Request):  # type: ignore[misc]
+    """Gunicorn's own limits let each connection hold 800 KB of unfinished headers."""
+
+    def parse(self, unreader: Any) -> Any:
+        self.max_buffer_headers = MAX_HEADER_BYTES
+        return super().parse(unreader)
 
 
 class HttpServer(BaseApplication):  # type: ignore[misc]
@@ -79,7 +91,8 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
         return type(cls.__name__, (cls,), {"idle_seconds": idle_seconds})
 
     def init_process(self) -> None:
-        self._before_headers: dict[Any, None] = {}  # connections, oldest first
+        # Connections that have a thread but no admitted request, oldest first.
+        self._expendable: dict[socket.socket, Any] = {}
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = self.worker_connections * (FILES_PER_CONNECTION + 1)
         with suppress(ValueError):
@@ -87,13 +100,22 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
         _share_one_heap()
         super().init_process()
 
+    def load_wsgi(self) -> None:
+        app = self.app.wsgi()
+
+        def with_hook(environ: dict[str, Any], start_response: Any) -> Any:
+            environ[ON_ADMISSION] = partial(self._expendable.pop, environ["gunicorn.socket"], None)
+            return app(environ, start_response)
+
+        self.wsgi = with_hook
+
     def get_thread_pool(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self.worker_connections)  # it starts threads only as needed
 
     def accept(self, listener: socket.socket) -> None:
         super().accept(listener)
         if self.nr_conns >= self.max_keepalived:
-            self._drop_one_unused()
+            self._drop_one()
 
     def enqueue_req(self, conn: Any) -> None:
         if not conn.initialized:
@@ -102,30 +124,35 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
             _set_timeout(conn.sock, socket.SO_RCVTIMEO, self.idle_seconds)
             _set_timeout(conn.sock, socket.SO_SNDTIMEO, self.idle_seconds / 2)
             conn.data_ready = True  # its thread may as well wait in the first read
-        self._before_headers[conn] = None
+        self._expendable[conn.sock] = conn
         super().enqueue_req(conn)
 
     def handle(self, conn: Any) -> Any:
+        conn.init()
+        conn.parser.mesg_class = _Request
         keep_open = super().handle(conn)
-        self._before_headers.pop(conn, None)
         if not keep_open:
             _linger(conn.sock)
+        self._expendable.pop(conn.sock, None)
         return keep_open
 
     def handle_request(self, req: Any, conn: Any) -> Any:
-        self._before_headers.pop(conn, None)
-        return super().handle_request(req, conn)
+        try:
+            return super().handle_request(req, conn)
+        finally:  # the thread may yet wait for the rest of a body that nobody reads
+            self._expendable[conn.sock] = conn
 
     def handle_exit(self, sig: int, frame: Any) -> None:
         super().handle_exit(sig, frame)
-        for conn in list(self._before_headers):
+        for conn in list(self._expendable.values()):
             if conn.parser is None or conn.parser.mesg is None:  # it never sent a request
                 _hang_up(conn.sock, socket.SHUT_RD)
 
-    def _drop_one_unused(self) -> None:
-        """With nearly every connection taken, one that has sent no whole request makes way."""
-        for conn in [*self._before_headers][:-1][:1] or [*self.keepalived_conns][:1]:
-            self._before_headers.pop(conn, None)
+    def _drop_one(self) -> None:
+        """With nearly every connection taken, the oldest with no admitted request makes way."""
+        all_but_newest = list(self._expendable.values())[:-1]
+        for conn in all_but_newest[:1] or list(self.keepalived_conns)[:1]:
+            self._expendable.pop(conn.sock, None)
             _hang_up(conn.sock)
 
 

@@ -10,6 +10,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from app.core.errors import Unavailable
 from app.core.schemas import Output
 from app.db.engine import Database
+from app.http.capacity import Capacity
 from app.http.openapi import openapi_document
 from app.http.routing import PUBLIC, Router
 from app.jobs.worker_registry import live_queues
@@ -35,9 +36,9 @@ def health() -> Health:
 
 
 @router.get("/readyz", scopes=PUBLIC, errors=[Unavailable])
-def readiness(db: Database) -> Readiness:
+def readiness(db: Database, capacity: Capacity) -> Readiness:
     """Tell whether the database answers and a worker is alive, and for which queues."""
-    with db.read() as session:
+    with capacity.unidentified(), db.read() as session:
         queues = live_queues(session)
     if not queues:
         raise Unavailable("No worker is alive. Start one with `feedline worker`.")

@@ -10,14 +10,26 @@ import pytest
 
 from tests.support.api import ok, refused
 from tests.support.servers import eventually
+from tests.support.stack import peak_bytes
 
 IDLE_SECONDS = 4
 FILE = b"anchor,positive\nq,a\n"
+SIGN_IN_WITHOUT_ITS_BODY = (
+    b"POST /sign-in HTTP/1.1\r\nHost: x\r\n"
+    b"Content-Type: application/json\r\nContent-Length: 9\r\n\r\n"
+)
 
 
 @pytest.fixture
 def stack(shared_stack):
     return shared_stack("sqlite", api_processes=1, client_idle_seconds=IDLE_SECONDS)
+
+
+@pytest.fixture(scope="module")
+def patient_stack(make_stack):
+    """With the usual deadline, so that no test passes by waiting it out."""
+    with make_stack("sqlite", api_processes=1) as stack:
+        yield stack.serve()
 
 
 @pytest.fixture
@@ -69,15 +81,51 @@ def test_half_sent_headers_hold_up_nobody_and_are_dropped(stack, api, connect):
     assert "Traceback" not in stack.log.read_text()
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
-def test_connections_that_send_no_request_make_way_once_all_are_taken(new_stack):
-    stack = new_stack(api_processes=1).serve()
+@pytest.mark.parametrize("start", [b"G", SIGN_IN_WITHOUT_ITS_BODY], ids=["headers", "body"])
+def test_connections_without_a_key_make_way_once_all_are_taken(patient_stack, start):
+    api = patient_stack.client()
     with ExitStack() as opened:
-        for _ in range(1010):
-            connection = socket.create_connection(("127.0.0.1", stack.port))
-            opened.enter_context(connection).sendall(b"G")
-        assert httpx.get(f"{stack.url}/healthz", timeout=30, trust_env=False).is_success
-        assert is_open(connection)
+
+        def send(data):
+            connection = socket.create_connection(("127.0.0.1", patient_stack.port))
+            opened.enter_context(connection).sendall(data)
+            return connection
+
+        upload = send(head(api, "POST", f"{api.dataset}/imports", len(FILE)))
+        ok(api.get("/api/v1/jobs"))
+        stalled = [send(start) for _ in range(1010)]
+        assert httpx.get(f"{patient_stack.url}/healthz", timeout=30, trust_env=False).is_success
+        assert is_open(stalled[-1])
+        upload.sendall(FILE)
+        assert rest_of(upload).startswith(b"HTTP/1.1 202")
+
+
+def test_headers_are_bounded_in_all_and_not_only_one_by_one(api):
+    def padded(count):
+        return api.get("/healthz", headers={f"X-{n}": "x" * 7000 for n in range(count)})
+
+    assert (padded(3).status_code, padded(6).status_code) == (200, 431)
+
+
+def test_bodies_that_stop_wait_on_disk(patient_stack):
+    stack, api = patient_stack, patient_stack.client()
+    ok(api.get("/api/v1/jobs"))
+    before = sum(map(peak_bytes, stack.family()))
+    start = head(api, "POST", f"{api.dataset}/examples", 3_000_000) + b" " * 2_000_000
+    with ExitStack() as opened:
+        stalled = [socket.create_connection(("127.0.0.1", stack.port)) for _ in range(150)]
+        for connection in stalled:
+            opened.enter_context(connection).sendall(start)
+        for connection in stalled:
+            connection.shutdown(socket.SHUT_WR)
+        assert all(b"incomplete_body" in rest_of(connection) for connection in stalled)
+    assert sum(map(peak_bytes, stack.family())) - before < 100e6
+
+
+@pytest.mark.parametrize("field", ["key", "link"])
+def test_a_wrong_sign_in_does_not_stand_in_line_with_writers(stack, api, field):
+    with stack.db.write():
+        assert refused(api.post("/sign-in", json={field: "x"}, timeout=20)) == (401, "unauthorized")
 
 
 @pytest.mark.parametrize("route", ["imports", "examples", "promotions"])
