@@ -5,11 +5,11 @@ the work: turns to run, room for large bodies and pages, and file transfers.
 """
 
 import tempfile
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from threading import Semaphore
-from typing import IO
+from typing import IO, TypeVar
 
 from flask import Response, current_app, g, has_request_context, request
 
@@ -25,8 +25,14 @@ ON_ADMISSION = "feedline.on_admission"
 # Parsed JSON takes up to 30 times its size, so only a few large ones are in memory at once.
 _MEDIUM_BYTES, _LARGE_BYTES = MIB // 4, 2 * MIB
 
+T = TypeVar("T")
 Who = tuple[int, int]  # the ids of a key and of its owner
 _NOBODY = (0, 0)
+
+
+class _NoRoom(Exception):
+    def __init__(self, size: int) -> None:
+        self.size = size
 
 
 class _Quota:
@@ -143,10 +149,11 @@ class _Share:
     def take_turn(self) -> None:
         self.has_turn = self.capacity.turns.take(self.who)
 
-    def make_room(self, size: int) -> None:
+    def make_room(self, size: int, *, wait: bool = True) -> None:
         for least, quota in self.capacity.rooms.items():
             if size > least and quota not in self.rooms:
-                quota.take(self.who)
+                if not quota.take(self.who, wait=wait):
+                    raise _NoRoom(size)
                 self.rooms.append(quota)
 
     def leave_rooms(self) -> None:
@@ -173,9 +180,25 @@ def is_admitted() -> bool:
 
 
 def make_room(size: int) -> None:
-    """Wait until this request may hold so many bytes of a body or of rows in memory."""
+    """Wait until this request may hold so many bytes in memory. Hold no connection meanwhile."""
     if is_admitted():
         g.share.make_room(size)
+
+
+def require_room(size: int) -> None:
+    """For a read inside `until_it_fits`, which is started again if it must wait for room."""
+    if is_admitted():
+        g.share.make_room(size, wait=False)
+
+
+def until_it_fits(read: Callable[[], T]) -> T:
+    """Waits for room between tries, as the room's holder may need the read's connection."""
+    while True:
+        try:
+            return read()
+        except _NoRoom as lack:
+            size = lack.size
+        make_room(size)
 
 
 def free_room() -> None:

@@ -12,7 +12,7 @@ from app.core.errors import pattern
 from app.core.schemas import Input, Output
 from app.core.settings import MIB
 from app.db.dialect import bytes_in
-from app.http.capacity import make_room
+from app.http.capacity import require_room
 
 PAGE_BYTES = 2 * MIB
 
@@ -69,8 +69,8 @@ def fetch_page(
 
 
 def rows_that_fit(sizes: Sequence[int]) -> int:
-    """How many of these rows make a page: at least one. It waits for room to load them."""
+    """How many of these rows make a page: at least one. Only for a GET, which may start again."""
     totals = list(accumulate(sizes))
     count = max(sum(total <= PAGE_BYTES for total in totals), 1) if totals else 0
-    make_room(totals[count - 1] if count else 0)
+    require_room(totals[count - 1] if count else 0)
     return count

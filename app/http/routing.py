@@ -6,7 +6,7 @@ otherwise by its type: a part of the app, such as `Database`, or what a `@provid
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, TypedDict, TypeVar, Unpack, get_origin, get_type_hints
 
 from flask import Blueprint, Response, current_app, request
@@ -16,6 +16,7 @@ from werkzeug.routing import BaseConverter
 from app.core.errors import FeedlineError, InvalidRequest
 from app.core.settings import Limits
 from app.http.bodies import forget_body, parse_json, read_body
+from app.http.capacity import until_it_fits
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -92,7 +93,8 @@ class Route:
     def __call__(self, **path: Any) -> Response:
         if request.args and "query" not in hints(self.view) and self.scopes:
             raise InvalidRequest("This route takes no query parameters. Remove them.")
-        result = _call(self.view, path)
+        view = partial(_call, self.view, path)
+        result = until_it_fits(view) if self.method == "GET" else view()
         if isinstance(result, Later):
             forget_body()
             result = result.answer()
