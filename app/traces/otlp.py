@@ -5,8 +5,8 @@ import mmap
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import IO, Any, NamedTuple, TypeVar
 
 import orjson
 from google.protobuf import json_format
@@ -18,6 +18,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
+from app.formats.content import BLOCK
 from app.formats.json import has_more_values
 from app.http.bodies import require_shallow
 from app.http.capacity import make_room, out_of_turn, request_spool
@@ -48,26 +49,34 @@ def most_bytes(limits: Limits) -> int:
 
 @contextmanager
 def unpacked(body: Iterator[bytes], is_deflate: bool, limits: Limits) -> Iterator[Document]:
-    file = request_spool()
-    with out_of_turn():
-        first = next(body, b"")
-        pieces: Iterator[bytes] = chain([first], body)
-        for piece in _inflated(pieces) if is_deflate or first[:2] == b"\x1f\x8b" else pieces:
-            if file.tell() + len(piece) > most_bytes(limits):
-                raise TooLarge(
-                    f"The export, unpacked, is past the limit of {most_bytes(limits):,} bytes. "
-                    "Lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE, or raise FEEDLINE_MAX_JSON_BYTES: "
-                    "an export may be four times that."
-                )
-            file.write(piece)
-    size = file.tell()
+    with out_of_turn():  # only while it arrives: unpacking is work, a thousand times its size
+        file, size = _spooled(body, limits)
+    is_gzip = file.read(2) == b"\x1f\x8b"
     file.seek(0)
+    if is_deflate or is_gzip:
+        file, size = _spooled(_inflated(iter(partial(file.read, BLOCK), b"")), limits)
     make_room(min(size, _HELD_BYTES))
     if size <= _HELD_BYTES:
         yield file.read()
     else:
         with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as mapped:
             yield mapped
+
+
+def _spooled(pieces: Iterable[bytes], limits: Limits) -> tuple[IO[bytes], int]:
+    """A file of these pieces, at its start, and its size."""
+    file = request_spool()
+    for piece in pieces:
+        if file.tell() + len(piece) > most_bytes(limits):
+            raise TooLarge(
+                f"The export, unpacked, is past the limit of {most_bytes(limits):,} bytes. "
+                "Lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE, or raise FEEDLINE_MAX_JSON_BYTES: "
+                "an export may be four times that."
+            )
+        file.write(piece)
+    size = file.tell()
+    file.seek(0)
+    return file, size
 
 
 class Export:

@@ -1,9 +1,11 @@
 """Clients that stall, on a server of their own whose deadline is short."""
 
+import gzip
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from random import Random
 
 import httpx
 import pytest
@@ -107,11 +109,15 @@ def test_headers_are_bounded_in_all_and_not_only_one_by_one(api):
     assert (padded(3).status_code, padded(6).status_code) == (200, 431)
 
 
-def test_bodies_that_stop_wait_on_disk(patient_stack):
+@pytest.mark.parametrize("is_otlp", [False, True])
+def test_bodies_that_stop_wait_on_disk(patient_stack, is_otlp):
     stack, api = patient_stack, patient_stack.client()
     ok(api.get("/api/v1/jobs"))
     before = sum(map(peak_bytes, stack.family()))
     start = head(api, "POST", f"{api.dataset}/examples", 3_000_000) + b" " * 2_000_000
+    if is_otlp:
+        packed = gzip.compress(Random(0).randbytes(60_000) + bytes(9_000_000))
+        start = head(api, "POST", "/v1/traces", 3_000_000) + packed
     with ExitStack() as opened:
         stalled = [socket.create_connection(("127.0.0.1", stack.port)) for _ in range(150)]
         for connection in stalled:
