@@ -27,7 +27,7 @@ from .jobs import Job
 
 T = TypeVar("T")
 
-BATCH_BYTES = 500_000  # the server takes a larger batch for bulk work, which waits behind imports
+BATCH_BYTES = 500_000  # a larger one would not fit in its job's row, and be stored as a file
 BUFFER_BYTES = 128 << 20  # room for 10,000 of the longest corrections, in any script
 LINGER_SECONDS = 0.1
 IDLE_SECONDS = 10
