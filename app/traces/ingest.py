@@ -15,7 +15,7 @@ from app.db.engine import Database
 from app.traces import conventions, ids, retrievals, service
 from app.traces.conventions import Attributes, storable
 from app.traces.feedback import Feedback
-from app.traces.otlp import Export, attributes_of, most_bytes
+from app.traces.otlp import ExportRequest, attributes_of, most_bytes
 from app.traces.problems import Problems
 from app.traces.retrievals import Retrieval
 from app.traces.schemas import as_json
@@ -30,14 +30,14 @@ _USUAL_RESOURCE_BYTES = 2048
 
 
 @dataclass
-class Step:
+class SpanBatch:
     spans: list[NewSpan] = field(default_factory=list)
     retrievals: list[Retrieval] = field(default_factory=list)
     size: int = 0
 
 
 def ingest(
-    db: Database, feedback: Feedback, owner_id: int, export: Export, limits: Limits
+    db: Database, feedback: Feedback, owner_id: int, export: ExportRequest, limits: Limits
 ) -> Problems:
     problems = Problems()
     for step in _steps(export, owner_id, problems, limits):
@@ -49,8 +49,10 @@ def ingest(
     return problems
 
 
-def _steps(export: Export, owner_id: int, problems: Problems, limits: Limits) -> Iterator[Step]:
-    step, room = Step(), most_bytes(limits)
+def _steps(
+    export: ExportRequest, owner_id: int, problems: Problems, limits: Limits
+) -> Iterator[SpanBatch]:
+    step, room = SpanBatch(), most_bytes(limits)
     for group in export.groups():
         project, resource = group.resource.get("feedline.project"), as_json(group.resource)
         room -= max(len(resource) - _USUAL_RESOURCE_BYTES, 0) * group.span_count  # each has a copy
@@ -70,7 +72,7 @@ def _steps(export: Export, owner_id: int, problems: Problems, limits: Limits) ->
             step.size += size + len(resource)
             if len(step.spans) == STEP_SPANS or step.size >= STEP_BYTES:
                 yield step
-                step = Step()
+                step = SpanBatch()
     if step.spans:
         yield step
 

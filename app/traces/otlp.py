@@ -79,7 +79,7 @@ def _spooled(pieces: Iterable[bytes], limits: Limits) -> tuple[IO[bytes], int]:
     return file, size
 
 
-class Export:
+class ExportRequest:
     """One request. Making it checks the outer lists, so a body that is cut short stores nothing."""
 
     def __init__(self, document: Document, media_type: str, limits: Limits) -> None:

@@ -85,7 +85,7 @@ def export_spans(runtime: Runtime, feedback: Feedback, caller: Caller) -> Respon
     body = stream_body(limits, "max_upload_bytes")
     encoding = request.headers.get("Content-Encoding", "").lower()
     with otlp.unpacked(body, encoding == "deflate", limits) as document:
-        export = otlp.Export(document, request.mimetype, limits)
+        export = otlp.ExportRequest(document, request.mimetype, limits)
         met = ingest(runtime.db, feedback, caller.owner_id, export, limits)
     answer = export.answer(met.rejected, met.summary())
     return Response(answer, content_type=export.media_type)
