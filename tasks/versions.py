@@ -9,7 +9,7 @@ from app.versions.freezing import PairSelector
 from app.versions.models import Version
 from app.versions.schemas import VersionIn
 from app.versions.service import FREEZE_JOB, find_same
-from app.versions.snapshot import Batch, write_snapshot
+from app.versions.snapshot import FrozenRows, write_snapshot
 from tasks.registry import handles
 
 READING_SHARE = 0.7
@@ -36,19 +36,19 @@ def freeze(run: JobRun) -> None:
         run.runtime.storage.delete(version.file_key)
 
 
-def _read(run: JobRun, asked: VersionIn, version: Version) -> Generator[Batch]:
+def _read(run: JobRun, asked: VersionIn, version: Version) -> Generator[FrozenRows]:
     """The snapshot ends with the last batch, so that it is not held idle during the grouping."""
     with run.runtime.db.snapshot() as session:
         selector = PairSelector(session, run.dataset_id, asked)
         version.selection = selector.selection().model_dump()
         done, total = 0, selector.most_pairs()
         for pairs in selector.pairs():
-            yield Batch(pairs, [])
+            yield FrozenRows(pairs, [])
             done += len(pairs)
             run.report("freezing", done, total, READING_SHARE * done / total)
         version.unaudited = selector.unaudited
         for passages in selector.passages():
-            yield Batch([], passages)
+            yield FrozenRows([], passages)
             run.report("freezing", done, total, READING_SHARE)
 
 

@@ -15,26 +15,26 @@ FIRST_BUCKET_CHARS = 16
 Compare = Callable[[Links], NDArray[np.bool_]]
 
 
-class Found(NamedTuple):
+class FoundRows(NamedTuple):
     rows: Rows
     related: Rows | None  # for each, the row that it was compared with
 
 
-def anchors_equal_to_positives(sketches: Sketches) -> Found:
-    return Found(np.flatnonzero(sketches["echoes"]), None)
+def anchors_equal_to_positives(sketches: Sketches) -> FoundRows:
+    return FoundRows(np.flatnonzero(sketches["echoes"]), None)
 
 
-def false_negatives(sketches: Sketches) -> Found:
+def false_negatives(sketches: Sketches) -> FoundRows:
     """A pair whose negative is its own positive is related to itself."""
     matches, mismatches = sketches["with_positive"], sketches["with_negative"]
     distinct, first_rows = np.unique(matches, return_index=True)
     places = np.searchsorted(distinct, mismatches).clip(max=len(distinct) - 1)
     rows = np.flatnonzero((sketches["lengths"][:, 2] > 0) & (distinct[places] == mismatches))
     is_own = matches[rows] == mismatches[rows]
-    return Found(rows, np.where(is_own, rows, first_rows[places[rows]]))
+    return FoundRows(rows, np.where(is_own, rows, first_rows[places[rows]]))
 
 
-def near_duplicates(candidates: Links, compare: Compare, rank: Callable[[Rows], Rows]) -> Found:
+def near_duplicates(candidates: Links, compare: Compare, rank: Callable[[Rows], Rows]) -> FoundRows:
     """Each row that is found was compared with the one that is kept, so there are no chains.
 
     `rank` sorts rows so that the best to keep comes last.
@@ -56,7 +56,7 @@ def near_duplicates(candidates: Links, compare: Compare, rank: Callable[[Rows], 
         is_settled[best[members]] = True
         links = links[:, ~is_settled[links].any(axis=0)]
     flagged = np.flatnonzero(kept_for >= 0)
-    return Found(ranked[flagged], ranked[kept_for[flagged]])
+    return FoundRows(ranked[flagged], ranked[kept_for[flagged]])
 
 
 def _best_of_each_group(count: int, links: Links) -> Rows:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, delete, func, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, delete, func, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from app.audits.models import short_digest
@@ -22,7 +22,7 @@ from app.datasets.models import Dataset, Finding, Pair, TaggedPair
 from app.datasets.service import lock_open_dataset
 from app.datasets.tags import MAX_TAGS_ON_PAIR, ensure_tags
 from app.datasets.writer import Retag, retag
-from app.db.dialect import among
+from app.db.dialect import among, bulk_insert
 from app.http.pagination import CountedPage
 
 EXAMPLES = 5
@@ -30,6 +30,13 @@ NO_ROOM_EXAMPLES = 100
 ANCHOR_CHARS = 200
 
 _IN_ORDER = sorted(AuditTag)
+_COLUMNS: dict[str, type] = {
+    "dataset_id": int,
+    "pair_id": int,
+    "tag": str,
+    "tag_id": int,
+    "related_id": int,
+}
 
 
 class Seen(NamedTuple):
@@ -91,12 +98,9 @@ def record(session: Session, dataset_id: int, verdicts: Mapping[Seen, Verdict]) 
         changes.append(Retag(pair.id, old, tuple(sorted(new))))
         for tag, related_id in due.items():
             tag_id = tag_ids[tag] if tag_ids[tag] in new else None
-            rows.append(
-                {"pair_id": pair.id, "tag": tag, "tag_id": tag_id, "related_id": related_id}
-            )
+            rows.append((dataset_id, pair.id, tag.value, tag_id, related_id))
     retag(session, dataset_id, changes)
-    if rows:
-        session.connection().execute(insert(Finding).values(dataset_id=dataset_id), rows)
+    bulk_insert(session, Finding, _COLUMNS, rows)
     return changes
 
 

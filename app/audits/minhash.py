@@ -5,6 +5,7 @@ gets a fixed number of candidates, so time stays linear even if all come from on
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,9 @@ _KEPT[list(SEPARATORS)] = False
 def sketch(pairs: Sequence[Sequence[Any]]) -> Sketches:
     """Each pair is its id, key, whether it was edited, and its anchor, positive and negative."""
     ids, keys, edited, *texts = zip(*pairs, strict=True)
-    anchors, positives, negatives = ([_plain(text or "") for text in role] for role in texts)
+    anchors, positives, negatives = (
+        [_plain(text) if text else "" for text in role] for role in texts
+    )
     found = np.zeros(len(pairs), SKETCH)
     found["id"], found["digest"] = ids, [short_digest(key) for key in keys]
     found["edited"] = edited
@@ -58,7 +61,8 @@ def sketch(pairs: Sequence[Sequence[Any]]) -> Sketches:
     bands = found["bands"]
     bands[:, :, ANCHOR] = _minhash(anchors, _ANCHOR_SHINGLE, 1) ^ _numbers(anchors)
     bands[:, :, POSITIVE] = _minhash(positives, _PASSAGE_SHINGLE, 2)
-    bands[:, :, NEGATIVE] = _minhash(negatives, _PASSAGE_SHINGLE, 1)
+    with_one = [row for row, negative in enumerate(negatives) if negative]
+    bands[with_one, :, NEGATIVE] = _minhash([negatives[r] for r in with_one], _PASSAGE_SHINGLE, 1)
     return found
 
 
@@ -87,7 +91,8 @@ def _minhash(texts: list[str], width: int, per_band: int) -> NDArray[np.uint8]:
             shingles, starts, BANDS * per_band, 1
         )
         rows += matrix.to_rows()
-    return np.array(rows, np.uint32).astype(np.uint8).reshape(-1, BANDS, per_band)
+    hashes = np.fromiter(chain.from_iterable(rows), np.uint32, len(rows) * BANDS * per_band)
+    return hashes.astype(np.uint8).reshape(-1, BANDS, per_band)
 
 
 def _shingles(texts: list[str], width: int) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:

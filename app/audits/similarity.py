@@ -4,7 +4,6 @@ Every doubt is settled for "no". A missed duplicate costs little, and a dropped 
 """
 
 import re
-from functools import cached_property
 from typing import NamedTuple
 from unicodedata import category, normalize
 
@@ -21,6 +20,7 @@ LONG_WORDS_FOR_NUMBERS = 16
 # A diff holds the interpreter lock, so no lease is renewed during it. This bounds its work.
 MAX_EDITS = 500
 
+MAX_SLIPS = 5  # typos and courtesies in a question; each typo costs a look at the passages
 TYPO_LETTERS = range(5, 41)  # in a shorter word, one letter makes another word
 LONELY_LETTERS = 9  # a word this long is seldom another word with a letter left out
 
@@ -32,7 +32,7 @@ SEPARATORS = {
 }
 _WORD = re.compile(f"[{UNSPACED}]|[^ {UNSPACED}]+")
 # A hyphen after a word, as in covid-19, is no sign. Only groups of thousands are one number.
-_NUMBER = re.compile(rf"((?<![^\W{UNSPACED}])[-−])?(\d+(?:[.,' ]\d{{3}}(?!\d))*)")
+_NUMBER = re.compile(rf"(?=[-−\d])((?<![^\W{UNSPACED}])[-−])?(\d+(?:[.,' ]\d{{3}}(?!\d))*)")
 _NO_GROUPING = str.maketrans("", "", ".,' ")
 # Unicode counts these as punctuation, but they tell C# from C, and -v from --v.
 _SIGN = re.compile(r"[#%*&@\\_]|(?<!\S)--?(?=[a-z])")
@@ -56,27 +56,15 @@ def numbers_of(text: str) -> str:
 
 
 class Wording:
-    """A text, split into words only if need be: most comparisons end at the anchor."""
+    """A text as words. In a script that has no spaces, each character counts as one."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.text, self._caseless = text, caseless(text)
+        self.words: list[str] = _WORD.findall(self._caseless.translate(SEPARATORS))
+        self.letters = "".join(self.words)
 
-    @cached_property
-    def caseless(self) -> str:
-        return caseless(self.text)
-
-    @cached_property
-    def words(self) -> list[str]:
-        """In a script that has no spaces, each character counts as a word."""
-        return _WORD.findall(self.caseless.translate(SEPARATORS))
-
-    @cached_property
-    def letters(self) -> str:
-        return "".join(self.words)
-
-    @cached_property
     def numbers_and_signs(self) -> tuple[str, list[str]]:
-        return numbers_of(self.caseless), _SIGN.findall(self.caseless)
+        return numbers_of(self._caseless), _SIGN.findall(self._caseless)
 
     def capitalises(self, word: str) -> bool:
         spellings = self.text.translate(SEPARATORS).split()
@@ -84,13 +72,11 @@ class Wording:
 
 
 class PairWording(NamedTuple):
-    anchor: Wording
-    positive: Wording
-    negative: Wording | None
+    """The passages are split into words only if need be: most comparisons end at the anchor."""
 
-    @classmethod
-    def of(cls, anchor: str, positive: str, negative: str | None) -> "PairWording":
-        return cls(Wording(anchor), Wording(positive), Wording(negative) if negative else None)
+    anchor: Wording
+    positive: str
+    negative: str | None
 
 
 Change = tuple[list[str], list[str]]
@@ -106,15 +92,16 @@ def near_duplicates(one: PairWording, other: PairWording) -> bool:
 
 def _same_question(one: PairWording, other: PairWording) -> bool:
     first, second = one.anchor, other.anchor
-    if not first.letters:  # all punctuation, which is then what it asks about
-        return first.text == second.text
-    if first.numbers_and_signs != second.numbers_and_signs:
-        return False
-    if first.letters == second.letters:
+    if first.text == second.text:
         return True
-    changes = _changes(first, second)
-    return changes is not None and all(
-        _is_courtesy(*change) or _is_plain_typo(*change, one, other) for change in changes
+    if not first.letters:  # all punctuation, which is then what it asks about
+        return False
+    changes = [] if first.letters == second.letters else _changes(first, second)
+    return (
+        changes is not None
+        and len(changes) <= MAX_SLIPS
+        and all(_is_plain_typo(*change, one, other) or _is_courtesy(*change) for change in changes)
+        and first.numbers_and_signs() == second.numbers_and_signs()
     )
 
 
@@ -131,7 +118,8 @@ def _is_plain_typo(old: list[str], new: list[str], one: PairWording, other: Pair
         return False
     if longer.startswith(shorter[:-1]) and _undoubled(shorter) != _undoubled(longer):
         return False  # another ending
-    used = [{word for word in spellings if word in pair.positive.words} for pair in (one, other)]
+    passages = Wording(one.positive), Wording(other.positive)
+    used = [set(spellings).intersection(passage.words) for passage in passages]
     if used[0] or used[1]:  # the passages say which spelling is right, unless they have both
         return used[0] == used[1] and len(used[0]) == 1
     is_name = one.anchor.capitalises(old[0]) and other.anchor.capitalises(new[0])
@@ -140,17 +128,16 @@ def _is_plain_typo(old: list[str], new: list[str], one: PairWording, other: Pair
         or _undoubled(shorter) == _undoubled(longer)
         or len(shorter) + 1 == len(longer) >= LONELY_LETTERS
     )
-    same_answer = one.positive.letters == other.positive.letters and _is_long(one.positive)
+    same_answer = passages[0].letters == passages[1].letters and _is_long(passages[0])
     return is_slip and same_answer and not is_name
 
 
-def _same_or_revised(one: Wording | None, other: Wording | None) -> bool:
-    if one is None or other is None:
-        return one is other
-    if one.text == other.text:
-        return True
+def _same_or_revised(first: str | None, second: str | None) -> bool:
+    if first == second or first is None or second is None:
+        return first == second
+    one, other = Wording(first), Wording(second)
     has_few_words = min(len(one.words), len(other.words)) < LONG_WORDS_FOR_NUMBERS
-    if has_few_words and one.numbers_and_signs != other.numbers_and_signs:
+    if has_few_words and one.numbers_and_signs() != other.numbers_and_signs():
         return False
     if one.letters == other.letters:
         return bool(one.letters)
@@ -178,8 +165,8 @@ def _changes(one: Wording, other: Wording) -> list[Change] | None:
 
 
 def _one_letter_apart(one: str, other: str) -> bool:
-    fits = max(len(one), len(other)) in TYPO_LETTERS and (one + other).isalpha()
-    return fits and OSA.distance(one, other, score_cutoff=1) == 1
+    fits = max(len(one), len(other)) in TYPO_LETTERS
+    return fits and OSA.distance(one, other, score_cutoff=1) == 1 and (one + other).isalpha()
 
 
 def _undoubled(word: str) -> str:

@@ -68,16 +68,16 @@ def _read(
 
 def update(index: PassageIndex, blocks: Iterable[tuple[int, Sequence[IndexedText]]]) -> None:
     with index.words.writer() as words, index.blocks.writer() as uses:
-        batch = _Batch(index, words, uses)
+        batch = _PendingCommit(index, words, uses)
         for block, passages in blocks:
             batch.replace(block, passages)
             if batch.is_full:
                 batch.commit()
-                batch = _Batch(index, words, uses)
+                batch = _PendingCommit(index, words, uses)
         batch.commit()
 
 
-class _Batch:
+class _PendingCommit:
     def __init__(self, index: PassageIndex, words: IndexWriter, blocks: IndexWriter) -> None:
         self._index, self._words, self._blocks = index, words, blocks
         self._seen: set[int] = set()

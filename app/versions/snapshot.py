@@ -23,7 +23,7 @@ from app.versions.row_flags import flagging, yields
 Flagged = tuple[Json, int]
 
 
-class Batch(NamedTuple):
+class FrozenRows(NamedTuple):
     """Some of what a version holds. All batches of pairs come before those of passages."""
 
     pairs: list[Json]
@@ -40,7 +40,7 @@ class Place(NamedTuple):
 def write_snapshot(
     storage: Storage,
     version: Version,
-    batches: Iterable[Batch],
+    batches: Iterable[FrozenRows],
     report_flagging: Callable[[float], None],
 ) -> None:
     """Store the batches, and fill in what `version` says of its file."""

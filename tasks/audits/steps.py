@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from sqlalchemy import func, insert, select
 
 from app.audits import checks, findings, minhash
-from app.audits.checks import Found
+from app.audits.checks import FoundRows
 from app.audits.findings import Seen
 from app.audits.minhash import BANDS, SKETCH, Links, Rows, Sketches
 from app.audits.models import AuditPart
 from app.audits.schemas import AuditTag
 from app.audits.service import record_coverage
-from app.audits.similarity import PairWording, near_duplicates
+from app.audits.similarity import PairWording, Wording, near_duplicates
 from app.datasets.counts import counts_of
 from app.datasets.models import Facet, Pair
 from app.datasets.suppliers import last_supplied
@@ -23,6 +23,7 @@ from app.db.dialect import among
 from app.jobs.run import JobRun
 
 PAGE_ROWS = 250
+LINKS_AT_ONCE = 1000
 PART_SECONDS = 0.5
 CHARS_AT_ONCE = 500_000  # split into words, a character can take 80 bytes
 STEP_ROWS = 2000
@@ -60,7 +61,7 @@ def read_sketches(run: JobRun) -> Sketches:
     return _load_sketches(run, done)
 
 
-def check(run: JobRun, sketches: Sketches) -> dict[AuditTag, Found]:
+def check(run: JobRun, sketches: Sketches) -> dict[AuditTag, FoundRows]:
     false_negatives = checks.false_negatives(sketches)
     echoes = checks.anchors_equal_to_positives(sketches)
     faulty = np.union1d(false_negatives.rows, echoes.rows)
@@ -75,7 +76,7 @@ def check(run: JobRun, sketches: Sketches) -> dict[AuditTag, Found]:
     }
 
 
-def record_findings(run: JobRun, sketches: Sketches, found: dict[AuditTag, Found]) -> None:
+def record_findings(run: JobRun, sketches: Sketches, found: dict[AuditTag, FoundRows]) -> None:
     """It visits the pairs that have a finding now, and those that had one."""
     with run.step() as step:
         tag_ids = findings.ensure_audit_tags(step.session, run.dataset_id)
@@ -139,23 +140,22 @@ def _compare(run: JobRun, sketches: Sketches, links: Links) -> NDArray[np.bool_]
     is_near = np.zeros(links.shape[1], bool)
     fields = select(Pair.id, Pair.anchor, Pair.positive, Pair.negative)
     fields = fields.filter_by(dataset_id=run.dataset_id)
-    for start in range(0, len(is_near), PAGE_ROWS):
-        page = links[:, start : start + PAGE_ROWS]
+    for start in range(0, len(is_near), LINKS_AT_ONCE):
+        page = links[:, start : start + LINKS_AT_ONCE]
         chars = sketches["lengths"][page].sum(axis=(0, 2)).tolist()
         for some in split_by_size(chars, CHARS_AT_ONCE):
             ones, others = sketches["id"][page[:, some]].tolist()
             with run.runtime.db.read() as session:
-                these = fields.where(among(session, Pair.id, ones + others))
+                these = fields.where(among(session, Pair.id, sorted({*ones, *others})))
                 texts = {
-                    pair_id: PairWording.of(anchor, positive, negative)
+                    pair_id: PairWording(Wording(anchor), positive, negative)
                     for pair_id, anchor, positive, negative in session.connection().execute(these)
                 }
-            for place, (one, other) in enumerate(
-                zip(ones, others, strict=True), start + some.start
-            ):
-                are_there = one in texts and other in texts
-                is_near[place] = are_there and near_duplicates(texts[one], texts[other])
-                run.report(*_progress("comparing", place, len(is_near)))
+            is_near[start:][some] = [
+                one in texts and other in texts and near_duplicates(texts[one], texts[other])
+                for one, other in zip(ones, others, strict=True)
+            ]
+            run.report(*_progress("comparing", start, len(is_near)))
     return is_near
 
 
@@ -174,7 +174,7 @@ def _rank(run: JobRun, sketches: Sketches, faulty: Rows, rows: Rows) -> Rows:
 
 
 def _verdicts(
-    sketches: Sketches, found: dict[AuditTag, Found], rows: Rows
+    sketches: Sketches, found: dict[AuditTag, FoundRows], rows: Rows
 ) -> dict[Seen, dict[AuditTag, Seen | None]]:
     def seen(some: Rows) -> list[Seen]:
         return list(map(Seen._make, sketches[["id", "digest"]][some].tolist()))

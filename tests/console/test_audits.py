@@ -103,3 +103,15 @@ def test_a_version_says_what_would_flatter_its_scores_and_what_changed(tab, api)
     tab.link(f"Compare with version {earlier}").click()
     expect(tab.main).to_contain_text("1 pair added and 0 removed.")
     expect(tab.rows).to_contain_text(["a new question"])
+
+
+def test_passages_are_imported_from_the_corpus_page(tab, api):
+    tab.open(dataset_page(api, "corpus")).link("Import passages").click()
+    file = {"name": "help.csv", "mimeType": "text/csv", "buffer": b"url,body\n/a,Five days.\n"}
+    tab.locator("input[type=file]").set_input_files(file)
+    expect(tab.get_by_label("Its rows are")).to_have_value("corpus")
+    tab.get_by_role("combobox", name="Passage", exact=True).select_option("body")
+    expect(tab.main).to_contain_text("The rows as they would be stored")
+    tab.button("Import").click()
+    expect(tab.main).to_contain_text("Succeeded")
+    expect(tab.open(dataset_page(api, "corpus")).rows).to_contain_text(["Five days."])

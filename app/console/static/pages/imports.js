@@ -10,8 +10,8 @@ import { importSetup } from "../parts/import-setup.js";
 import { jobOutcome, jobTitle, statusBadge } from "../parts/job-status.js";
 import { recount } from "../parts/pair-table.js";
 
-const { job: jobId, upload: uploadId, line } = asked("job", "upload", "line");
-const setupPage = (upload, line) => datasetPage("imports", { upload: upload.id, line });
+const { job: jobId, upload: uploadId, line, into } = asked("job", "upload", "line", "into");
+const setupPage = (upload, line) => datasetPage("imports", { upload: upload.id, line, into });
 
 const cards = h("div.stack");
 const watched = new Set();
@@ -21,7 +21,7 @@ let stored = [];
 
 export default async function show(root) {
   if (uploadId && !jobId)
-    return fill(root, await importSetup(await get(`${P}/uploads/${Number(uploadId)}`), line));
+    return fill(root, await importSetup(await get(`${P}/uploads/${Number(uploadId)}`), line, into));
   const [job] = await Promise.all([jobId && get(`/api/v1/jobs/${Number(jobId)}`), uploads.load()]);
   if (job) watch(job);
   // The job may have ended since the heading was drawn.

@@ -130,7 +130,7 @@ function sideBySide({ tag }, pair, twin) {
   );
   if (!isNear) [own[2], other[1]] = [h("mark", own[2]), h("mark", other[1])];
   return h(
-    "div.grid.twins",
+    "div.grid.findings",
     pairCard(pair, badge("This one: flagged", "warn"), own),
     pairCard(twin, badge(isNear ? "Its twin" : "Has it as the positive", "good"), other),
   );

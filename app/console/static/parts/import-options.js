@@ -37,6 +37,11 @@ export function columnOptions({ columns, mapping }, options, change) {
     return boxes;
   }
 
+  if (options.into === "corpus") {
+    const passage = chooser("positive", [["", "Choose…"], ...choices], now("positive"), change);
+    const metadata = several("metadata_column", LABELS.metadata_column, options.metadata_column);
+    return { usual: [field("Passage", passage), metadata], rare: [] };
+  }
   const usual = [
     h(
       "div.grid.columns",
@@ -53,6 +58,14 @@ export function columnOptions({ columns, mapping }, options, change) {
     anchor && several("anchor", "Add to the anchor", joined, (chosen) => [anchor, ...chosen]),
   ];
   return { usual, rare };
+}
+
+export function intoField(options, change) {
+  const choices = [
+    ["", "Pairs"],
+    ["corpus", "Passages for the corpus"],
+  ];
+  return field("Its rows are", chooser("into", choices, options.into, change));
 }
 
 /** Made once, so that what is typed in it outlives each new preview. */

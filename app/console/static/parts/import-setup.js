@@ -9,7 +9,7 @@ import { D, datasetPage, leaveFor, P } from "../lib/place.js";
 import { badge, button, excerpt, subheading, table } from "../lib/widgets.js";
 import { advice, explained } from "./import-advice.js";
 import { importCard } from "./import-card.js";
-import { columnOptions, fileOptions, NO_COLUMNS, whereField } from "./import-options.js";
+import { columnOptions, fileOptions, intoField, NO_COLUMNS, whereField } from "./import-options.js";
 import { follow } from "./job-status.js";
 import { textColumns } from "./pair-table.js";
 import { confirmSync, sourceField } from "./sources.js";
@@ -18,9 +18,11 @@ import { listTags, tagChip, tagPicker } from "./tags.js";
 const RAW_COLUMNS = 8;
 
 /** The sample starts at `line`, so that a failure far into the file can be looked at. */
-export async function importSetup(upload, line) {
+export async function importSetup(upload, line, into) {
   const path = `${P}/uploads/${upload.id}`;
   const { tag: remembered = [], ...options } = upload.options;
+  options.into ??= into;
+  const isCorpus = () => options.into === "corpus";
   const tags = await listTags();
   const picker = tagPicker(
     tags,
@@ -29,11 +31,12 @@ export async function importSetup(upload, line) {
   picker.querySelector("input:not([type])").value = remembered
     .filter((name) => !tags.some((tag) => tag.name === name))
     .join(", ");
-  const query = (more) => ({ query: { ...options, tag: picker.names(), ...more } });
+  const query = (more) => ({ query: { ...options, tag: isCorpus() ? [] : picker.names(), ...more } });
 
   const [filters, advanced] = [h("details"), h("details")];
   const where = whereField(options, change);
   const fromLine = input({ type: "number", min: 1, value: line ?? 1, onchange: () => controls.load() });
+  const tagging = h("section.card.stack", h("h3", "Tag every row"), picker);
   let columns = [];
   const [rehearsal, sample] = [h("div.stack"), h("div.stack")];
   const dryRun = button("Dry run", rehearse, "edits");
@@ -58,12 +61,14 @@ export async function importSetup(upload, line) {
       h("summary", "Encoding, separator and more"),
       fileOptions(preview, options, change),
     );
-    return [preview.error && advice(preview.error, change), columns.length > 0 && usual];
+    tagging.hidden = isCorpus();
+    const problem = preview.error && advice(preview.error, change);
+    return [intoField(options, change), problem, columns.length > 0 && usual];
   });
 
   function change(changes) {
-    Object.assign(options, "header" in changes ? NO_COLUMNS : {}, changes);
-    if ("where" in changes || "header" in changes) where.show();
+    Object.assign(options, "header" in changes || "into" in changes ? NO_COLUMNS : {}, changes);
+    if (["where", "header", "into"].some((name) => name in changes)) where.show();
     fill(rehearsal);
     return controls.load();
   }
@@ -110,7 +115,7 @@ export async function importSetup(upload, line) {
       h("section.card.stack", h("h3", "How to read it"), controls, filters, advanced),
       h(
         "div.stack",
-        h("section.card.stack", h("h3", "Tag every row"), picker),
+        tagging,
         h("section.card.stack", h("h3", "Keep in step with a source"), source),
       ),
     ),
