@@ -74,13 +74,13 @@ class EmptyExport(Conflict):
     code = "empty_export"
 
 
-class Export(NamedTuple):
+class ExportFile(NamedTuple):
     pieces: Iterator[bytes]
     filename: str
     media_type: str
 
 
-def export(storage: Storage, version: Version, asked: ExportQuery) -> Export:
+def export(storage: Storage, version: Version, asked: ExportQuery) -> ExportFile:
     profile, split = asked.profile, asked.side
     require_format(asked)
     require_rows(version, asked)
@@ -92,7 +92,7 @@ def export(storage: Storage, version: Version, asked: ExportQuery) -> Export:
         pieces, suffix = _WRITERS[asked.format](_table_of(snapshot, profile, split)), asked.format
     name = normalize("NFKD", version.name or "").encode("ascii", "ignore").decode()
     stem = "-".join(["version", str(version.id), *re.findall("[A-Za-z0-9]+", name), profile, split])
-    return Export(pieces, f"{stem}.{suffix}", MEDIA_TYPES[suffix])
+    return ExportFile(pieces, f"{stem}.{suffix}", MEDIA_TYPES[suffix])
 
 
 def require_rows(version: Version, asked: ExportQuery) -> None:
