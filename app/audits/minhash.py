@@ -68,8 +68,10 @@ def sketch(pairs: Sequence[Sequence[Any]]) -> Sketches:
 
 def _plain(text: str) -> str:
     """As the exact checks compare it."""
-    spaced = " ".join(caseless(text).split())
-    return spaced.rstrip(_FINAL_PUNCTUATION).lstrip("¿¡") or spaced
+    spaced = caseless(text)
+    if "  " in spaced or not spaced.isprintable():  # most texts need not be split, which is slow
+        spaced = " ".join(spaced.split())
+    return spaced.rstrip(_FINAL_PUNCTUATION).lstrip(" ¿¡") or spaced
 
 
 def _hashes(anchors: list[str], passages: list[str]) -> list[int]:

@@ -22,7 +22,7 @@ from app.db.batching import rows_per_batch, split_by_size
 from app.db.dialect import among
 from app.jobs.run import JobRun
 
-PAGE_ROWS = 250
+PAGE_ROWS = 1000
 LINKS_AT_ONCE = 1000
 PART_SECONDS = 0.5
 CHARS_AT_ONCE = 500_000  # split into words, a character can take 80 bytes
