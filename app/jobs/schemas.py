@@ -40,8 +40,12 @@ class JobOut(Output):
 
     @classmethod
     def of(cls, job: Job, waiting_for: WaitingFor | None) -> Self:
-        derived = {"waiting_for": waiting_for, "project": job.project_slug, "progress": job}
-        derived["stored_rejects"] = job.reject_count
+        derived = {
+            "waiting_for": waiting_for,
+            "project": job.project_slug,
+            "progress": job,
+            "stored_rejects": job.reject_count,
+        }
         stored = {name: getattr(job, name) for name in cls.model_fields.keys() - derived.keys()}
         return cls.model_validate(stored | derived)
 
