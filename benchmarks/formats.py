@@ -25,7 +25,12 @@ def measure(bench):
         return median(partial(into_empty, bench, path, rows), times)
 
     csv = bench.rate("CSV", rows, imported(generator.write_csv))
-    others = {"gzipped CSV": write_gzip, "JSON array": write_array, "Parquet": write_parquet}
+    others = {
+        "gzipped CSV": write_gzip,
+        "JSON array": write_array,
+        "Parquet": write_parquet,
+        "one nested document": write_nested,
+    }
     for name, write in others.items():
         bench.rate(name, rows, imported(write), CSV=csv)
 
@@ -49,6 +54,20 @@ def write_array(path, rows):
         for number, record in enumerate(_records(rows)):
             file.write((b"," if number else b"[") + orjson.dumps(record))
         file.write(b"]")
+    return path
+
+
+def write_nested(path, rows):
+    """As SQuAD is laid out: one object on one line, with each passage after its question."""
+    with path.open("wb") as file:
+        file.write(b'{"data": [')
+        for number, record in enumerate(_records(rows)):
+            question = {"question": record.pop("anchor"), "id": number, "answers": [{"text": "x"}]}
+            paragraph = {"qas": [question], "context": record.pop("positive"), **record}
+            file.write(
+                b"," * bool(number) + orjson.dumps({"title": "t", "paragraphs": [paragraph]})
+            )
+        file.write(b'], "version": 1}')
     return path
 
 

@@ -120,10 +120,14 @@ class Columns:
 
     def only(self, found: list[int], option: str) -> int:
         if len(found) > 1:
+            test, placeholders = ("=VALUE", ["VALUE"]) if option == "where" else ("", [])
             raise self.refusal(
                 f"Columns {found[0] + 1} and {found[1] + 1} could each be the {option}: "
                 f"{listed(self.names[at] for at in found[:2])}.",
-                *(Fix(f"To take column {at + 1}", {option: self.name(at)}) for at in found[:2]),
+                *(
+                    Fix(f"To take column {at + 1}", {option: self.name(at) + test}, placeholders)
+                    for at in found[:2]
+                ),
             )
         return found[0]
 

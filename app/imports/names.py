@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from functools import lru_cache, wraps
+from typing import Literal, NamedTuple, TypeVar
 
+T = TypeVar("T")
 Role = Literal["anchor", "positive", "negative"]
 
 _LISTED_COLUMNS = 12
@@ -95,18 +96,26 @@ class KnownName(NamedTuple):
     number: int = -1
 
 
-@lru_cache(maxsize=4096)
+def per_name(function: Callable[[str], T]) -> Callable[[str], T]:
+    """Caches a function of a name. Any cell may be tried as a name, so long ones are cut."""
+    cached = lru_cache(maxsize=4096)(function)
+    return wraps(function)(lambda name: cached(name[-_LONGEST_NAME:]))
+
+
+@per_name
 def words_of(name: str) -> tuple[str, ...]:
     """The words of a name, or of the last part of a dotted one: `hardNeg2` has three."""
-    last = name[-_LONGEST_NAME:].rstrip(". ").rpartition(".")[2]
+    last = name.rstrip(". ").rpartition(".")[2]
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?<![Bb][Mm])(?=\d)", " ", last)
     return tuple(re.findall(r"[^\W_]+", plain(spaced)))
 
 
-@lru_cache(maxsize=4096)
+@per_name
 def known_name(name: str) -> KnownName | None:
     """The role that a column has by its name alone. One inside an object ranks below the rest."""
-    outer, dot, _ = name[-_LONGEST_NAME:].rstrip(". ").rpartition(".")
+    if name.count(" ") > 5:  # a sentence, whose last word may follow a full stop
+        return _known_word(plain(name), ())
+    outer, dot, _ = name.rstrip(". ").rpartition(".")
     whole = "_".join(words := words_of(name))
     found = _known_word(plain(name), ()) or _known_word(whole, words)
     if not (found and dot):

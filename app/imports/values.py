@@ -33,6 +33,7 @@ _QUOTED = r"""(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
 _QUOTED_TEXT = re.compile(_QUOTED, re.DOTALL)
 # As Python prints a list, or NumPy an array, which has no commas.
 _PRINTED_LIST = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)*+\]", re.DOTALL)
+_PRINTED_OBJECT = re.compile(r"""\{['"](text|answer_start)['"]:""")  # as SQuAD's answers are
 _LONGEST_LITERAL = 1 << 18  # Python's parser takes some hundred times the size in memory
 
 _brief = reprlib.Repr()
@@ -91,6 +92,8 @@ def passages(value: Any) -> list[Any]:
 def spelled_list(cell: str) -> list[Any] | None:
     """The list that a text spells in JSON, or as Python or NumPy print one."""
     cell = cell.strip()
+    if _PRINTED_OBJECT.match(cell) and (found := spelled_list(f"[{cell}]")):
+        return items(found[0])
     if not (cell.startswith("[") and cell.endswith("]")):
         return None
     if nests_deeper(document := cell.encode(errors="replace"), 8):
@@ -102,8 +105,8 @@ def spelled_list(cell: str) -> list[Any] | None:
             return [_unquoted(text) for text in _QUOTED_TEXT.findall(cell)]
         if re.fullmatch(r"\[[0-9. \n]*\]", cell):
             return cell[1:-1].split()
-        if len(cell) <= _LONGEST_LITERAL and isinstance(found := _literal(cell), list):
-            return found
+        if len(cell) <= _LONGEST_LITERAL and isinstance(literal := _literal(cell), list):
+            return literal
     return None
 
 

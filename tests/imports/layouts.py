@@ -231,6 +231,7 @@ VALUES = {
     "NumPy's lists": asks(
         "query,pos\nq,\"['a' 'it\\'s'\n 'b']\"", [("q", "a"), ("q", "it's"), ("q", "b")]
     ),
+    "an object in a cell": asks("question,answers\nq,\"{'text': ['p'], 'answer_start': [3]}\"", QP),
     "a list that is the text": Case(
         "q,a\nq,\"['a']\"", [("q", "['a']")], options={"lists": "text"}
     ),

@@ -22,7 +22,7 @@ from app.formats.json import (
 from app.formats.text import RecordTooLarge, TextFile, utf8_size
 from app.imports.names import listed, role_of
 from app.imports.options import ReadOptions
-from app.imports.readers.nesting import CONTAINERS, Found, Nesting, Outer, Path
+from app.imports.readers.nesting import Found, Nesting, Outer, Path, is_flat
 from app.imports.readers.objects import ObjectRows, Objects
 from app.imports.readers.records import Records
 from app.jobs.rejects import Reject
@@ -81,7 +81,7 @@ def _lines(text: TextFile, nesting: Nesting) -> Objects:
         except (MalformedJson, TooDeep) as error:
             yield Reject.of(number, error, line.rstrip(), line.rstrip())
             continue
-        if type(value) is dict and CONTAINERS.isdisjoint(map(type, value.values())):
+        if is_flat(value):
             yield number, value
             continue
         for found in nesting.find(value, (), None) or nesting.stray(value, (), None):
@@ -101,21 +101,23 @@ class _Document:
         self._max_bytes = text.limits.max_record_bytes
 
     def objects(self) -> Objects:
-        for found in self._top_level():
-            yield self._window.position, self._nesting.fields(found)
-            self._window.position += 1
-
-    def _top_level(self) -> Iterator[Found]:
         window = self._window
         while window.peek():
             for _ in window.members("]") if window.peek() == "[" else [None]:
-                if (value := (yield from self._value((), None, 0))) is not _GIVEN:
-                    yield from self._nesting.stray(value, (), None)
+                value = window.value(0)
+                for fields in (
+                    [value] if is_flat(value) else map(self._nesting.fields, self._records(value))
+                ):
+                    yield window.position, fields
+                    window.position += 1
 
-    def _value(
-        self, path: Path, outer: Outer | None, depth: int, *, search: bool = True
+    def _records(self, value: Any) -> Iterator[Found]:
+        if (value := (yield from self._search(value, (), None, 0, True))) is not _GIVEN:
+            yield from self._nesting.stray(value, (), None)
+
+    def _search(
+        self, value: Any, path: Path, outer: Outer | None, depth: int, search: bool
     ) -> _Search:
-        value = self._window.value(depth)
         if value is _TOO_LONG:
             piecewise = self._object if self._window.peek() == "{" else self._array
             value = yield from piecewise(path, outer, depth + 1, search)
@@ -128,7 +130,8 @@ class _Document:
         held: list[Any] = []
         start, has_records = self._window.bytes_taken, False
         for _ in self._window.members("]"):
-            if (value := (yield from self._value(path, outer, depth, search=search))) is _GIVEN:
+            value = yield from self._search(self._window.value(depth), path, outer, depth, search)
+            if value is _GIVEN:
                 has_records = True
             else:
                 held.append(value)
@@ -149,7 +152,9 @@ class _Document:
             key, start = window.key(), window.bytes_taken
             around = Outer(outer, path, members, is_shared=window.peek() == "[")
             may_hold = search and nesting.may_hold_records(key, has_anchor=has_anchor)
-            value = yield from self._value((*path, key), around, depth, search=may_hold)
+            value = yield from self._search(
+                window.value(depth), (*path, key), around, depth, may_hold
+            )
             if value is _GIVEN:
                 has_records = True
                 continue
@@ -177,6 +182,8 @@ class _Window:
 
     def peek(self) -> str:
         """The next character that is not a space, or nothing at the end of the file."""
+        if (character := self._text[self._at : self._at + 1]) > " ":
+            return character
         while not (found := _NOT_SPACE.search(self._text, self._at)):
             self._at = len(self._text)
             if not self._widen(self._max_size):

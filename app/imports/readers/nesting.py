@@ -6,14 +6,13 @@ it under their own names, and those of the objects inside it under dotted ones.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from app.core.settings import Limits
 from app.formats.text import utf8_size
 from app.imports.errors import LongChat, NotText, TooManyPairs
-from app.imports.names import METADATA, plain, role_of
+from app.imports.names import METADATA, per_name, plain, role_of
 from app.imports.options import ReadOptions
 from app.imports.values import Unreadable, passages
 
@@ -218,6 +217,8 @@ class Nesting:
     def _flat(self, members: Fields) -> Fields:
         fields = members
         for key, value in members.items():
+            if type(value) not in CONTAINERS:
+                continue
             if type(value) is dict and value and all(map(str.isdecimal, value)):
                 inner = {"": list(value.values())}  # a column, as pandas writes it
             elif _is_turn(value) and role_of(key):
@@ -256,7 +257,7 @@ class Nesting:
         return fields
 
 
-@lru_cache(maxsize=4096)
+@per_name
 def _parts(name: str) -> Path:
     return tuple(map(plain, name.replace("[]", "").split(".")[-20:]))
 
