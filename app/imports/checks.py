@@ -159,7 +159,7 @@ def refuse_spelled_lists(
     if columns.options.lists:
         return
     for at in (*mapping.texts, *([] if mapping.tags is None else [mapping.tags])):
-        if not (cells := [c for row in rows if type(c := row[at]) is str and c[:1] in ("[", "{")]):
+        if not (cells := [c for row in rows if type(c := row[at]) is str and c and c[0] in "[{"]):
             continue
         lists = [(cell, found) for cell in cells if (found := spelled_list(cell)) is not None]
         is_usual = 2 * len(lists) > sum(1 for row in rows if row[at])

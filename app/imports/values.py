@@ -86,6 +86,8 @@ def passages(value: Any) -> list[Any]:
     """A cell's items, without the missing ones."""
     if type(value) is str:
         return [value] if value and not value.isspace() else []
+    if value is None:
+        return []
     return [one for one in items(value) if (one.strip() if type(one) is str else one is not None)]
 
 

@@ -35,7 +35,7 @@ class ObjectRows:
                 self._take_array_header(batch)
             rows: list[Record | Reject] = []
             for item in batch:
-                if isinstance(item, Reject):
+                if type(item) is not tuple:
                     rows.append(item)
                     continue
                 line, value = item
