@@ -18,6 +18,7 @@ _LEVEL_CHANGE = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 _SNIFFED_LINES = 20
 _OBJECT_LINE = re.compile(r'\{\s*"[^"].*\}')
 _OPENS_ARRAY = re.compile(r'\[\s*([\[\]{"]|\d+\s*,|$)')
+_OPENS_RECORDS = re.compile(r'"\s*:\s*(\[\s*)?\{')
 _OPENS_OBJECT = re.compile(r"""\{\s*(["'}]|$)""")
 
 
@@ -104,6 +105,8 @@ def sniff(text: TextFile) -> Literal["json", "jsonl"] | None:
         is_row = first.endswith("]") and (rest or not re.match(r"\[\s*[\[\]{]", first))
         return "jsonl" if is_row else "json"
     if _OPENS_OBJECT.match(first):
+        if not rest and len(first) > 1990 and _OPENS_RECORDS.search(first):
+            return "json"  # which is streamed, and numbers its records
         goes_on = first.endswith(("[", "{")) or re.match(r'[",\]}]', second)
         return "json" if goes_on and not first.endswith("}") else "jsonl"
     # JSON under a comment or a Markdown fence should fail as JSON, not as a table.
@@ -113,13 +116,26 @@ def sniff(text: TextFile) -> Literal["json", "jsonl"] | None:
 
 
 def _opening_lines(text: TextFile) -> Iterator[str]:
-    """A long one is cut to its two ends. One past the record limit is the last, and left open."""
-    for _, line in json_lines(text):
-        if len(line) > text.limits.max_record_bytes:
-            yield line[:1000].lstrip() + "["
+    """Those that are not empty, a long one cut to its two ends, so that none is held whole.
+
+    One past the record limit is the last, and is left open.
+    """
+    limit = text.limits.max_record_bytes
+    line, size = "", 0
+    for block in islice(text.blocks(), 2 * (limit // BLOCK + _SNIFFED_LINES)):
+        *ended, rest = re.split("[\r\n]+", block)
+        for piece in ended:
+            yield from filter(None, [_two_ends((line + piece).strip())])
+            line, size = "", 0
+        line, size = _two_ends((line + rest).lstrip()), size + len(rest)
+        if line and size > limit:
+            yield f"{line}["
             return
-        line = line.strip()
-        yield line if len(line) <= 2000 else line[:1000] + line[-1000:]
+    yield from filter(None, [line.strip()])
+
+
+def _two_ends(line: str) -> str:
+    return line if len(line) <= 2000 else line[:1000] + line[-1000:]
 
 
 def json_lines(text: TextFile) -> Iterator[tuple[int, str]]:

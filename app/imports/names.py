@@ -81,6 +81,7 @@ _QUALIFIERS = _table("""
     documents context contexts answer answers response responses example examples sample samples
     sentence sentences chunk chunks content list messages conversation conversations
 """)
+_WRONG = _table("wrong incorrect irrelevant bad")
 # Words that make a column a fact about a negative, as in `negative_ids`.
 _FACTS = _table("""
     id ids idx index indices pid pids score scores rank ranks title titles url urls type types
@@ -157,6 +158,8 @@ def may_be_negatives(name: str) -> bool:
     """Whether the name speaks of negatives in a way that `known_name` cannot be sure of."""
     words = words_of(name)
     speaks = any(_SIDES.get(word) == "negative" and word != "rejected" for word in words)
+    speaks |= len(words) > 1 and words[0] in _WRONG and words[1] in _QUALIFIERS
+    speaks |= not {"distractor", "distractors"}.isdisjoint(words)
     return speaks and "." not in name and not known_name(name) and not _FACTS.keys() & words
 
 

@@ -29,6 +29,7 @@ from app.imports.values import display, items, number_in, passages, spelled_list
 # A column with more different values than this has shown what it is, and is no longer watched.
 _ENOUGH_VALUES = 50
 _YES_OR_NO = YES | NO
+_TICKS = {"x", "✓", "✔"}
 _ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
@@ -79,6 +80,8 @@ class _Watched:
         numbered = said | {word for word in words if number_in(word) is not None}
         if kind is Judging.INVERTED:
             return bool(words & YES) and 2 * len(said) > len(words)
+        if kind in (Judging.LABEL, Judging.FLAG) and words <= _TICKS:
+            return True
         if kind is Judging.FLAG:
             return 2 * len(said) > len(words)
         if kind is Judging.UNNAMED:
@@ -222,7 +225,7 @@ class VerdictCheck:
             return where("To keep only the top quarter of its range", f">={least:.15g}")
         if len(numbers) > 3:
             return where("If a higher number is a better match", ">=NUMBER", "NUMBER")
-        if len(matches := words.keys() & MATCH) == 1:
+        if len(matches := words.keys() & (MATCH | _TICKS)) == 1:
             return where(reason, "=" + words[matches.pop()])
         return where("To keep the rows with the value that means a match", "=VALUE", "VALUE")
 

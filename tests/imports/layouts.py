@@ -92,6 +92,7 @@ VERDICTS = {
     "entailment": judged("label", "entailment", "contradiction"),
     "Y and N": judged("label", "Y", "N"),
     "verdict words under any name": judged("Einschätzung", "Relevant", "Not relevant"),
+    "a tick or nothing": judged("relevant", "x", ""),
     "is_selected": judged("is_selected", 1, 0),
     "target": judged("target", 1, 0),
     "is_impossible": judged("is_impossible", 0, 1),
@@ -182,6 +183,7 @@ PARTS_OF_THE_PAIR = {
         for name in ("hard_neg", "neg_1", "negative_text", "HardNegative2")
     },
     "negatives under an odd name": asks("query,positive,tricky_negative\nq,p,n", QPN),
+    "a wrong answer": asks("question,answer,wrong_answer\nq,p,n", QPN),
     "facts about negatives": Case("question,answer,negative_votes,rejected\nq,p,3,no", QP),
     "numbered positives": Case("query,positive_1,positive_2\nq,a,b", [("q", "a"), ("q", "b")]),
     "chosen and rejected": Case(json_lines({"prompt": "q", "chosen": "p", "rejected": "n"}), QPN),

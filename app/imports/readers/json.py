@@ -27,7 +27,7 @@ from app.imports.readers.objects import ObjectRows, Objects
 from app.imports.readers.records import Records
 from app.jobs.rejects import Reject
 
-WHOLE_CHARS = 4 * MIB  # a longer object or array is read a member at a time
+WHOLE_CHARS = MIB  # a longer object or array is read a member at a time
 
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 # A literal, number or escape that the window cuts in two fails or ends this close to its edge.
