@@ -97,7 +97,7 @@ def refuse_codes(columns: Columns, mapping: Mapping, sample: Sequence[Cells]) ->
             refuse(positive, "numbers that look like ids", *others, keep)
     elif id_negatives:
         rest = [columns.name(at) for at in mapping.negatives if at not in id_negatives]
-        refuse(id_negatives[0], "ids", Fix("To leave it out", {"negative": rest or [""]}))
+        refuse(id_negatives[0], "ids", Fix("To leave it out", {"negative": rest or [""]}), keep)
     elif len(anchors) >= _ENOUGH_ROWS and _mostly(_ID.fullmatch, anchors):
         choose = Fix("To take another column", {"anchor": "NAME"}, ["NAME"])
         refuse(mapping.anchors[0], "numbers that look like ids", choose, keep)

@@ -59,8 +59,8 @@ pairs = st.tuples(texts, texts, texts | st.just("")).filter(
 @seeded
 @given(st.sampled_from(list(WRITERS)), st.lists(pairs, min_size=1, max_size=5))
 def test_pairs_written_in_any_format_are_read_back(kind, rows):
-    named = {"anchor": "anchor", "positive": "positive"}
-    read = Read(WRITERS[kind](rows), **named, **OPTIONS.get(kind, {}))
+    as_written = {"codes": "keep", "lists": "text", "quoting": "standard"}
+    read = Read(WRITERS[kind](rows), **as_written, **OPTIONS.get(kind, {}))
     assert read.errors == []
     assert read.pairs == [tuple(stored(text) for text in row if text) for row in rows]
 
