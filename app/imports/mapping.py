@@ -265,7 +265,7 @@ def no_header(columns: Columns, sample: Sequence[Cells], *, is_table: bool) -> M
     cause = f"Found the columns {listed(names)}, but none for {wanted}."
     naming: dict[str, Any] = dict.fromkeys(missing, "NAME")
     has_names = any(
-        judging(name) not in (None, Judging.UNNAMED) for name in names if len(name) < 20
+        judging(name) in (Judging.SCORE, Judging.LABEL) for name in names if len(name) < 20
     )
     if not is_table or len(missing) == 1 or (has_names and not _looks_like_data(names, sample)):
         return columns.refusal(cause, Fix("To choose from them", naming, ["NAME"]))
