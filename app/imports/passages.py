@@ -11,7 +11,7 @@ from app.core.errors import FeedlineError, Fix
 from app.core.settings import Limits
 from app.corpus.service import prepare_passage
 from app.datasets.metadata import Packed, add_what_fits
-from app.imports.errors import NoRows, NotRelevant
+from app.imports.errors import MappingRequired, NoRows, NotRelevant
 from app.imports.mapping import Columns, Mapping, RowFilter
 from app.imports.names import listed, shown
 from app.imports.options import ReadOptions
@@ -48,6 +48,11 @@ class PassageReading:
             if self._records.passages or Columns(self._records.columns, as_pairs).find(name):
                 self._name = name
                 break
+        if self._records.passages and (options.where or options.label):
+            raise MappingRequired(
+                "The corpus of this layout is taken whole. To keep only some of its passages, "
+                "import them as a file of their own."
+            )
 
     def fraction(self) -> float:
         return min(self._records.fraction(), 1.0)

@@ -93,6 +93,8 @@ def test_what_is_no_corpus_is_refused_with_its_fix(api):
         {"positive": "NAME"},
     )
     assert refused(api.send_file("text\na\n", into="corpus", tag="x")) == (400, "invalid_request")
+    filtered = api.ended(api.send_file(zipped(BEIR), into="corpus", where="title=Refunds"))
+    assert "taken whole" in filtered["error"]["message"]
     assert send(api, ["a"], metadata_column="url")["error"]["error"] == "mapping_required"
     assert (send(api, ["a", ""], invalid_row_policy="fail")["status"], corpus(api)) == (
         "failed",

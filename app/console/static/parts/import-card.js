@@ -28,10 +28,13 @@ export function importCard(first, { onEnd, more } = {}) {
       warning = " A later import may hold some of them too: it is from before that was recorded.";
       return send({ dry_run: true, allow_removals: true });
     });
-    const { matched, deleted, kept } = (await finished(rehearsal)).counts;
+    const { matched, deleted, kept, passages_deleted } = (await finished(rehearsal)).counts;
+    const ofCorpus = passages_deleted
+      ? ` It deletes ${count(passages_deleted, "passage")} of the corpus.`
+      : "";
     const explanation =
       `This deletes ${count(deleted, "pair")}, and keeps ${number(kept)} that another import, ` +
-      `a source, a promotion or a person supplies.${warning} Tags that it gave stay.`;
+      `a source, a promotion or a person supplies.${warning} Tags that it gave stay.${ofCorpus}`;
     confirmDanger("Take this import back?", explanation, "Take back", async () => {
       const deletion = await send({ expected_count: matched, allow_removals: Boolean(warning) });
       fill(takenBack, jobCard(deletion, { onEnd: showTakenBack }));
@@ -46,8 +49,9 @@ export function importCard(first, { onEnd, more } = {}) {
     reading.hidden = !job.result?.mapping;
     if (!reading.hidden) fill(reading, h("summary", "How the file was read"), layoutOf(job.result));
     const { created, duplicates } = job.counts;
-    const { dry_run, source } = job.result ?? {};
+    const { dry_run, source, into } = job.result ?? {};
     const supplies = job.finished_at && created + duplicates > 0 && !dry_run && !job.taken_back_at;
+    const [tab, label] = into === "corpus" ? [into, "See the corpus"] : ["pairs", "See its pairs"];
     const itsPairs = source ? { source } : created > 0 && { import_id: job.id };
     return [
       more?.(job),
@@ -56,8 +60,8 @@ export function importCard(first, { onEnd, more } = {}) {
         itsPairs &&
         h(
           "a.button.small.primary",
-          { href: datasetPage("pairs", itsPairs, job.project, job.dataset_id) },
-          "See its pairs",
+          { href: datasetPage(tab, itsPairs, job.project, job.dataset_id) },
+          label,
         ),
     ];
   }
@@ -78,7 +82,7 @@ function layoutOf({ mapping, ...read }) {
     ["Sheet", read.sheet],
     ["Header line", read.header_line],
     ["Anchor", [mapping.anchor, ...(mapping.joined_to_anchor ?? [])].join(" + ")],
-    ["Positive", [mapping.positive, ...(mapping.more_positives ?? [])].join(", ")],
+    [mapping.anchor ? "Positive" : "Passage", [mapping.positive, ...(mapping.more_positives ?? [])].join(", ")],
     ["Negatives", mapping.negative.join(", ")],
     ["Tags column", mapping.tags_column],
     ["Label column", mapping.label],

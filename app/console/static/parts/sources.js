@@ -30,7 +30,9 @@ export async function sourceField(name, onChange) {
 export async function confirmSync({ status, counts, result, error }, start) {
   const isGuarded = error?.error === "too_many_removals";
   if (status !== "succeeded" && !isGuarded) return;
-  if (!isGuarded && !counts.removed) return start({});
+  if (!isGuarded && !counts.removed && !counts.passages_removed) return start({});
+  const noun = result.into === "corpus" ? "passage" : "pair";
+  const passages = counts.passages_removed ? ` and ${count(counts.passages_removed, "passage")}` : "";
   const ids = result.removed_ids;
   const shown = ids.length ? (await get(`${D}/examples`, { ids, limit: 100 })).data : [];
   const kept = counts.kept ? `. Other suppliers keep ${number(counts.kept)} that it lost` : "";
@@ -38,11 +40,13 @@ export async function confirmSync({ status, counts, result, error }, start) {
     .slice(0, 2)
     .map(([title, cell]) => [title, cell, "whole"]);
   dialog({
-    title: `Remove ${count(counts.removed, "pair")} of ${result.source}?`,
+    title: `Remove ${count(counts.removed, noun)}${passages} of ${result.source}?`,
     content: [
       isGuarded && notice("warn", error.cause),
-      h("p.muted", `The file adds ${count(counts.created, "pair")}${kept}.`),
-      shown.length < counts.removed && h("p.muted", `The first ${shown.length} to be removed:`),
+      h("p.muted", `The file adds ${count(counts.created, noun)}${kept}.`),
+      shown.length > 0 &&
+        shown.length < counts.removed &&
+        h("p.muted", `The first ${shown.length} to be removed:`),
       shown.length > 0 && table(columns, shown, "fixed"),
     ],
     action: "Remove and import",
