@@ -94,7 +94,7 @@ def counts_of(job: Job) -> str:
 
 
 def in_words(counts: Mapping[str, int]) -> str:
-    return ", ".join(counted(count, name) for name, count in counts.items())
+    return ", ".join(counted(count, name.replace("_", " ")) for name, count in counts.items())
 
 
 def say_reject(reject: Reject, lines_before: int = 0) -> None:

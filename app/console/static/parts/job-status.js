@@ -18,7 +18,10 @@ export const took = (job) =>
   job.finished_at && job.started_at && duration(secondsBetween(job.started_at, job.finished_at));
 
 /** From an entry of `counts`, whose name is a plural or a participle. */
-export const countText = ([name, amount]) => count(amount, name.replace(/s$/, ""), name);
+export function countText([name, amount]) {
+  const spaced = name.replaceAll("_", " ");
+  return count(amount, spaced.replace(/s$/, ""), spaced);
+}
 
 export function statusBadge(job) {
   if (job.taken_back_at) return badge("Taken back");
