@@ -27,7 +27,7 @@ class TraceDeleted(Conflict):
     code = "trace_deleted"
 
 
-_VOIDED = TraceDeleted("The trace was deleted while this was queued, so it was not stored.")
+_VOIDED = TraceDeleted("The span or its trace was deleted while this was queued, so it was not stored.")
 
 
 @handles(REQUEST_JOB)
@@ -52,9 +52,10 @@ def apply_requests(runtime: Runtime, session: Session, steps: Sequence[Step]) ->
 def apply_batch(run: JobRun) -> None:
     with run.runtime.db.read() as session:
         author = caller_of_key(session, run.job.key_id)
-    is_table = BATCH_JOB.params_of(run.job).is_table
-    for chunk in _read_table(run) if is_table else read_chunks(run, AnnotationItem, CHUNK_ROWS):
-        writes = _check_chunk(run, author, chunk, is_table)
+    params = BATCH_JOB.params_of(run.job)
+    is_lines = params.is_rewritten or not params.is_table
+    for chunk in read_chunks(run, AnnotationItem, CHUNK_ROWS) if is_lines else _read_table(run):
+        writes = _check_chunk(run, author, chunk, params.is_table)
         with chunk.step() as step:
             written = writing.apply(step.session, step.job.owner_id, writes)
             chunk.rejects += _count(step, writes, written)

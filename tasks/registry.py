@@ -16,10 +16,12 @@ from app.jobs.run import JobRun, Step
 Handler = Callable[[JobRun], None]
 GroupHandler = Callable[[Runtime, Session, Sequence[Step]], None]
 Companion = Callable[[Settings], None]
+Duty = Callable[[Runtime], int]
 H = TypeVar("H", Handler, GroupHandler)
 
 HANDLERS: dict[str, Callable[..., None]] = {}
 COMPANIONS: dict[str, Companion] = {}
+FEATURE_DUTIES: list[Duty] = []
 
 
 def handles(kind: Kind[Any]) -> Callable[[H], H]:
@@ -40,6 +42,12 @@ def handles(kind: Kind[Any]) -> Callable[[H], H]:
 def runs_beside_workers(role: str) -> Callable[[Companion], Companion]:
     """Marks a loop that is no job. It gets a supervised process wherever workers run."""
     return lambda loop: COMPANIONS.setdefault(role, loop)
+
+
+def cleans_up(duty: Duty) -> Duty:
+    """Marks a feature's part of the hourly clean-up. It returns how much it removed."""
+    FEATURE_DUTIES.append(duty)
+    return duty
 
 
 def load_handlers() -> None:

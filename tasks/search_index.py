@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from app.datasets import changelog
 from app.datasets.changelog import Watermark
-from app.jobs.run import JobRun
-from app.playground import index_store, indexer
+from app.jobs.run import Interrupted, JobRun
+from app.playground import deleting, index_store, indexer
 from app.playground.engine import PassageIndex
 from app.playground.index_store import Draft, LocalCopy
 from app.playground.indexer import IndexedText
@@ -28,8 +28,12 @@ def index_passages(run: JobRun) -> None:
         due = _start(run, dataset_id, draft)
         indexer.update(PassageIndex(draft.folder), _read(run, dataset_id, sorted(due)))
         files = draft.store()
-        with run.step() as step:
-            unused = index_store.replace(step.session, dataset_id, files, goal)
+        try:
+            with run.step() as step:
+                unused = index_store.replace(step.session, dataset_id, files, goal)
+        except Interrupted:  # perhaps by an erasure, whose texts these files hold
+            deleting.discard_unnamed(runtime, dataset_id, files)
+            raise
         with copy.lock():
             copy.match(files, built_in=draft.folder)
     with run.step() as step:

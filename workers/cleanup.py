@@ -1,6 +1,6 @@
 """Removes what is no longer kept. Each duty is safe to repeat, to race and to kill half-way.
 
-Pairs, versions, annotations, their tombstones and promotion records are never touched.
+These know no feature. A feature adds a duty of its own with `tasks.registry.cleans_up`.
 """
 
 import time
@@ -21,6 +21,7 @@ from app.jobs.claims import NO_SYNC
 from app.jobs.kinds import KINDS, Keep
 from app.jobs.models import EXPIRED_INPUT, Job, StoredReject
 from app.jobs.run import Step
+from tasks.registry import FEATURE_DUTIES
 
 PAUSE_SECONDS = 3600
 JOBS_PER_STEP = 500
@@ -107,7 +108,7 @@ DUTIES: Sequence[Callable[[Runtime], int]] = (
 
 
 def clean_up(runtime: Runtime) -> None:
-    for duty in DUTIES:
+    for duty in (*DUTIES, *FEATURE_DUTIES):
         try:
             if count := duty(runtime):
                 log.info("cleaned up", duty=duty.__name__, count=count)

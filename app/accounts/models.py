@@ -4,11 +4,12 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.dialect import Now
-from app.db.tables import NEVER_REUSE_IDS, Base, Key
+from app.db.tables import NEVER_REUSE_IDS, Base, Key, With
 
 
 class Owner(Base):
     __tablename__ = "owners"
+    deleted_with = With.NOTHING
     __table_args__ = NEVER_REUSE_IDS
 
     id: Mapped[Key]
@@ -17,6 +18,7 @@ class Owner(Base):
 
 class ApiKey(Base):
     __tablename__ = "api_keys"
+    deleted_with = With.PERSON
     __table_args__ = NEVER_REUSE_IDS
 
     id: Mapped[Key]

@@ -22,6 +22,7 @@ class RequestParams(BaseModel):
 
 class AnnotationBatchParams(BatchParams):
     is_table: bool = False
+    is_rewritten: bool = False  # by an erasure: the table's rows are now JSON Lines of cells
 
 
 _COUNTS = ("rows", "applied", "pending", "rejected")

@@ -10,13 +10,14 @@ from typing import Any
 from sqlalchemy import ColumnElement, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
+from app.accounts.person import identity_hash
 from app.db.dialect import where
-from app.db.tables import NEVER_REUSE_IDS, Base, Key
-from app.traces.ids import TRACE_KEY_BYTES, digest
+from app.db.tables import NEVER_REUSE_IDS, Base, Key, With
+from app.traces.ids import SPAN_KEY_BYTES as SPAN_KEY_BYTES
+from app.traces.ids import digest
 
 _HASH_BYTES = 8
 _ANONYMOUS = digest("")
-SPAN_KEY_BYTES = TRACE_KEY_BYTES + _HASH_BYTES
 SUBJECT_BYTES = SPAN_KEY_BYTES + _HASH_BYTES
 SLOT_BYTES = SUBJECT_BYTES + _HASH_BYTES
 IS_SHORT, IS_LONG = "length(value) <= 500", "length(value) > 500"  # too long for an index
@@ -24,7 +25,7 @@ IS_SHORT, IS_LONG = "length(value) <= 500", "length(value) > 500"  # too long fo
 
 @lru_cache(maxsize=4096)
 def reviewer_hash(identity_id: str | None) -> bytes | None:
-    return None if identity_id is None else digest(identity_id, _HASH_BYTES)
+    return None if identity_id is None else identity_hash(identity_id)
 
 
 def slot_of(
@@ -40,6 +41,7 @@ def _subject_hash(key: str | None, parent_id: str | None) -> bytes:
 
 class Definition(Base):
     __tablename__ = "annotation_definitions"
+    deleted_with = With.NOTHING
     __table_args__ = (Index(None, "owner_id", "key", unique=True), NEVER_REUSE_IDS)
 
     id: Mapped[Key]
@@ -70,6 +72,7 @@ class Annotation(Base):
     """
 
     __tablename__ = "annotations"
+    deleted_with = With.SPAN | With.PERSON
     __table_args__ = (
         _newest_first("all", condition=""),
         _newest_first("key", "key", condition=""),
@@ -117,6 +120,7 @@ class Clearing(Base):
     """The latest removal of all reviewers' values for one subject. No older write applies."""
 
     __tablename__ = "annotation_clearings"
+    deleted_with = With.SPAN
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     subject: Mapped[bytes] = mapped_column(primary_key=True)
@@ -129,9 +133,10 @@ class DeletedTrace(Base):
     """Keeps annotations that were still queued from coming back after their trace was deleted."""
 
     __tablename__ = "deleted_traces"
+    deleted_with = With.NOTHING
     __table_args__ = (Index(None, "owner_id", "last_job_id"),)
 
-    key: Mapped[bytes] = mapped_column(primary_key=True)
+    key: Mapped[bytes] = mapped_column(primary_key=True)  # a trace's, or a single span's
     owner_id: Mapped[int]
     last_job_id: Mapped[int]
 
@@ -140,6 +145,7 @@ class DailyCount(Base):
     """How many annotations there are, kept in the transaction that changes them."""
 
     __tablename__ = "annotation_tallies"
+    deleted_with = With.SPAN | With.PERSON
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     owner_id: Mapped[int] = mapped_column(primary_key=True)

@@ -6,6 +6,7 @@ import orjson
 from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
+from app.accounts.person import source_of
 from app.accounts.service import Caller
 from app.annotations.definitions import DefinitionNotFound, hold_rules
 from app.annotations.jobs import REQUEST_JOB, RequestParams
@@ -136,7 +137,7 @@ class Checker:
 
 def _attribution(item: AnnotationItem, author: Caller) -> tuple[str | None, str]:
     """Whose value it is, and its source."""
-    own_source = "app" if author.scope == "feedback" else "reviewer"
+    own_source = source_of(author.scope)
     if item.source is None:
         return author.acting_as(item.identity_id), own_source
     if author.scope != "write" and item.source != own_source:

@@ -105,13 +105,35 @@ def end_waiting(session: Session, owner_id: int, span_keys: Sequence[bytes]) -> 
 def erase_trace(session: Session, owner_id: int, trace_key: bytes) -> int:
     """Delete its annotations, and void those still queued. Returns how many were stored."""
     spans.lock_feedback(session, owner_id)
+    void_queued(session, owner_id, [trace_key])
+    return erase_spans(session, owner_id, [trace_key])
+
+
+def void_queued(session: Session, owner_id: int, prefixes: Sequence[bytes]) -> None:
+    """No job accepted so far may annotate the traces or spans that have these keys."""
     last = {"last_job_id": session.scalar(select(func.max(Job.id))) or 0}
-    insert = dialect.upsert(session, DeletedTrace).values(key=trace_key, owner_id=owner_id, **last)
-    session.execute(insert.on_conflict_do_update(index_elements=["key"], set_=last))
-    session.execute(delete(Clearing).where(ids.starts_with(Clearing.subject, trace_key)))
-    removed = _delete(session, ids.starts_with(Annotation.slot, trace_key))
+    insert = dialect.upsert(session, DeletedTrace).values(owner_id=owner_id, **last)
+    if rows := [{"key": key} for key in prefixes]:
+        again = insert.on_conflict_do_update(index_elements=["key"], set_=last)
+        session.connection().execute(again, rows)
+
+
+def erase_spans(session: Session, owner_id: int, prefixes: Sequence[bytes]) -> int:
+    """All rows of the traces or spans that have these keys. The caller holds `lock_feedback`."""
+    clearings = delete(Clearing).where(ids.starts_with_any(Clearing.subject, prefixes))
+    session.connection().execute(clearings)
+    removed = _delete(session, ids.starts_with_any(Annotation.slot, prefixes))
     counts.update(session, owner_id, [], removed)
     return len(removed)
+
+
+def erase_slots(session: Session, owner_id: int, slots: Sequence[bytes]) -> None:
+    """These rows, with no tombstone. A hidden row cannot outlast the one that hides it."""
+    spans.lock_feedback(session, owner_id)
+    shown = [slot for slot in slots if len(slot) == SLOT_BYTES]
+    for alike in filter(None, (shown, [slot[:SLOT_BYTES] + _HIDDEN for slot in slots])):
+        removed = _delete(session, dialect.among(session, Annotation.slot, alike))
+        counts.update(session, owner_id, [], removed)
 
 
 def _voided(session: Session, owner_id: int, writes: Sequence[Write]) -> set[Write]:
@@ -119,9 +141,14 @@ def _voided(session: Session, owner_id: int, writes: Sequence[Write]) -> set[Wri
         DeletedTrace.owner_id == owner_id,
         DeletedTrace.last_job_id >= min(write.job_id for write in writes),
     )
-    if not (deleted := dict(session.connection().execute(since).all())):
+    if not session.connection().execute(since.limit(1)).first():
         return set()
-    return {w for w in writes if w.job_id <= deleted.get(w.slot[: ids.TRACE_KEY_BYTES], 0)}
+    voided: set[Write] = set()
+    for size in ids.TRACE_KEY_BYTES, SPAN_KEY_BYTES:
+        these = dialect.among(session, DeletedTrace.key, list({w.slot[:size] for w in writes}))
+        deleted = dict(session.connection().execute(since.where(these)).all())
+        voided.update(w for w in writes if w.job_id <= deleted.get(w.slot[:size], 0))
+    return voided
 
 
 def _clear(session: Session, owner_id: int, removal: Write) -> list[Write]:

@@ -1,12 +1,13 @@
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.db.tables import Base
+from app.db.tables import Base, With
 
 
 class AuditPart(Base):
     """The sketches of a run of pairs, kept while an audit lasts so that it can resume."""
 
     __tablename__ = "audit_parts"
+    deleted_with = With.DATASET
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)
     last_pair_id: Mapped[int] = mapped_column(primary_key=True)
@@ -19,6 +20,7 @@ class AuditCoverage(Base):
     """Which of a dataset's pairs its latest audit saw."""
 
     __tablename__ = "audit_coverage"
+    deleted_with = With.DATASET
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)
     last_pair_id: Mapped[int]

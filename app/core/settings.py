@@ -50,6 +50,7 @@ class Settings(_FromEnvironment):
     keep_days: float = Field(7, ge=7, le=36_500)
     webhook_hosts: Annotated[frozenset[str], NoDecode] = frozenset()
     webhook_timeout_seconds: float = Field(10, gt=0, le=30)
+    keep_span_days: float | None = Field(None, gt=0, le=36_500)
     log_level: Literal["info", "warning", "error"] = "info"
 
     limits: Limits = Field(default_factory=Limits)

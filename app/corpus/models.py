@@ -1,11 +1,12 @@
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.db.tables import NEVER_REUSE_IDS, Base, Key
+from app.db.tables import NEVER_REUSE_IDS, Base, Key, With
 
 
 class Passage(Base):
     __tablename__ = "passages"
+    deleted_with = With.DATASET
     __table_args__ = (Index(None, "dataset_id", "id"), NEVER_REUSE_IDS)
 
     id: Mapped[Key]
@@ -19,6 +20,7 @@ class PassageSupplier(Base):
     """An import or a source that holds a passage. The passage goes with the last of these."""
 
     __tablename__ = "passage_suppliers"
+    deleted_with = With.DATASET
     __table_args__ = (Index(None, "passage_id"), {"sqlite_with_rowid": False})
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)

@@ -1,11 +1,11 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Dialect, ForeignKey, Index, Text, TypeDecorator, UniqueConstraint, false
+from sqlalchemy import ColumnElement, select, Dialect, ForeignKey, Index, Text, TypeDecorator, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.db.dialect import where
-from app.db.tables import NEVER_REUSE_IDS, Base, Key
+from app.db.tables import NEVER_REUSE_IDS, Base, Key, With
 
 TagIds = tuple[int, ...]  # always sorted, so that equal sets are equal tuples
 
@@ -23,6 +23,7 @@ class Origin(StrEnum):
 
 class Project(Base):
     __tablename__ = "projects"
+    deleted_with = With.OWN_STEP
     __table_args__ = (UniqueConstraint("owner_id", "slug"), NEVER_REUSE_IDS)
 
     id: Mapped[Key]
@@ -32,6 +33,7 @@ class Project(Base):
 
 class Dataset(Base):
     __tablename__ = "datasets"
+    deleted_with = With.OWN_STEP
     __table_args__ = (UniqueConstraint("project_id", "folded_name"), NEVER_REUSE_IDS)
 
     id: Mapped[Key]
@@ -40,6 +42,7 @@ class Dataset(Base):
     folded_name: Mapped[str]
     is_default: Mapped[bool]
     archived_at: Mapped[datetime | None]
+    deleted_at: Mapped[datetime | None]  # it is hidden, and a job is deleting its rows
 
     project: Mapped[Project] = relationship(lazy="raise")
 
@@ -50,6 +53,7 @@ class Dataset(Base):
 
 class Tag(Base):
     __tablename__ = "tags"
+    deleted_with = With.PROJECT
     __table_args__ = (UniqueConstraint("project_id", "folded_name"), NEVER_REUSE_IDS)
 
     id: Mapped[Key]
@@ -77,6 +81,7 @@ class Pair(Base):
     """Every index and foreign key here is paid for by each imported row, so there are few."""
 
     __tablename__ = "pairs"
+    deleted_with = With.DATASET | With.PERSON
     __table_args__ = (
         Index("ix_pairs_not_imported", "dataset_id", "origin", "id", **where("import_id IS NULL")),
     )
@@ -105,6 +110,7 @@ class PairId(Base):
     """Gives out the ids of pairs, a chunk at a time."""
 
     __tablename__ = "pair_ids"
+    deleted_with = With.NOTHING
 
     id: Mapped[Key]
 
@@ -113,6 +119,7 @@ class TaggedPair(Base):
     """`Pair.tag_ids` the other way round, to find a tag's pairs in order."""
 
     __tablename__ = "tagged_pairs"
+    deleted_with = With.DATASET
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)
@@ -124,6 +131,7 @@ class ImportBitmap(Base):
     """The pairs that an import supplies within one block of ids. See `suppliers`."""
 
     __tablename__ = "import_bitmaps"
+    deleted_with = With.DATASET
     __table_args__ = (Index(None, "import_id", "block"),)
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)
@@ -137,6 +145,7 @@ class UntrackedImport(Base):
     """An import whose pairs a later one may hold too, from before suppliers were kept."""
 
     __tablename__ = "untracked_imports"
+    deleted_with = With.DATASET
 
     import_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     dataset_id: Mapped[int]
@@ -146,6 +155,7 @@ class Source(Base):
     """A named file that the dataset is kept in step with."""
 
     __tablename__ = "sources"
+    deleted_with = With.DATASET
     __table_args__ = (UniqueConstraint("dataset_id", "holds", "folded_name"), NEVER_REUSE_IDS)
 
     id: Mapped[Key]
@@ -166,6 +176,7 @@ class SourceRow(Base):
     """
 
     __tablename__ = "source_rows"
+    deleted_with = With.DATASET
     __table_args__ = (Index(None, "pair_id"), {"sqlite_with_rowid": False})
 
     source_id: Mapped[int] = mapped_column(primary_key=True)
@@ -175,11 +186,16 @@ class SourceRow(Base):
     tag_ids: Mapped[TagIds] = mapped_column(JoinedIds)
     pair_deleted: Mapped[bool]
 
+    @classmethod
+    def of_dataset(cls, dataset_id: int) -> ColumnElement[bool]:
+        return cls.source_id.in_(select(Source.id).filter_by(dataset_id=dataset_id))
+
 
 class EventPair(Base):
     """A pair that a retrieval event's latest promotion supplies, or one that a person deleted."""
 
     __tablename__ = "promoted_pairs"
+    deleted_with = With.DATASET | With.PERSON
     __table_args__ = (Index(None, "pair_id"), {"sqlite_with_rowid": False})
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)
@@ -197,6 +213,7 @@ class Finding(Base):
     """A fault that an audit found in a pair's present texts. See `findings`."""
 
     __tablename__ = "findings"
+    deleted_with = With.DATASET
     __table_args__ = (Index(None, "dataset_id", "related_id"), {"sqlite_with_rowid": False})
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)
@@ -217,6 +234,7 @@ class PairCount(Base):
     """How many of a dataset's pairs have one origin, import or tag, and between which ids."""
 
     __tablename__ = "pair_counts"
+    deleted_with = With.DATASET
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)
@@ -231,6 +249,7 @@ class ChangedBlock(Base):
     """A block of ids in which a pair was edited or deleted. See `changelog`."""
 
     __tablename__ = "changed_blocks"
+    deleted_with = With.DATASET
     __table_args__ = (Index(None, "dataset_id", "change"), {"sqlite_with_rowid": False})
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)

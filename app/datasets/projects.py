@@ -12,6 +12,7 @@ from app.db.dialect import upsert
 from app.http.pagination import Page, PageQuery, fetch_page
 
 DEFAULT_DATASET = "Default"
+DELETED = "\x1fdeleted "  # stands in for a name or slug, none of which can begin so
 
 
 def ensure_project(session: Session, owner_id: int, slug: str) -> bool:
@@ -27,7 +28,7 @@ def ensure_project(session: Session, owner_id: int, slug: str) -> bool:
 def datasets_of(owner_id: int) -> Select[Dataset]:
     """With their projects loaded."""
     datasets = select(Dataset).join(Dataset.project).options(contains_eager(Dataset.project))
-    return datasets.where(Project.owner_id == owner_id)
+    return datasets.where(Project.owner_id == owner_id, Dataset.deleted_at.is_(None))
 
 
 def default_dataset(session: Session, caller: Caller, owner_slug: str, slug: str) -> Dataset:
@@ -51,5 +52,7 @@ def describe(caller: Caller, default: Dataset) -> ProjectOut:
 
 def lock_project(session: Session, project_id: int) -> None:
     """Held while its datasets or tags are counted or named. Take it before a dataset's lock."""
-    project = select(Project.id).where(Project.id == project_id)
-    session.execute(project.with_for_update(key_share=True))
+    project = select(Project.slug).where(Project.id == project_id)
+    slug = session.scalar(project.with_for_update(key_share=True))
+    if slug is None or slug.startswith(DELETED):
+        raise NotFound("The project has been deleted.")

@@ -58,7 +58,14 @@ def get_dataset(
 
 def lock_dataset(session: Session, dataset_id: int) -> Dataset:
     """Every change to a dataset or its pairs holds this lock, so none of them can race."""
-    return session.scalars(_LOCKED, {"id": dataset_id}).one()
+    dataset = lock_even_if_deleted(session, dataset_id)
+    if dataset is None or dataset.deleted_at:
+        raise NotFound("The dataset has been deleted.")
+    return dataset
+
+
+def lock_even_if_deleted(session: Session, dataset_id: int) -> Dataset | None:
+    return session.scalar(_LOCKED, {"id": dataset_id})
 
 
 def lock_open_dataset(session: Session, dataset_id: int) -> Dataset:
@@ -72,7 +79,7 @@ def require_open(dataset: Dataset) -> Dataset:
 
 
 def list_datasets(session: Session, project_id: int) -> Sequence[Dataset]:
-    of_project = select(Dataset).where(Dataset.project_id == project_id)
+    of_project = select(Dataset).filter_by(project_id=project_id, deleted_at=None)
     return session.scalars(of_project.order_by(Dataset.id)).all()
 
 
@@ -88,7 +95,7 @@ def create_dataset(session: Session, project_id: int, name: str) -> Dataset:
     if len(others) >= MAX_DATASETS:
         raise DatasetLimitReached(
             f"A project holds {MAX_DATASETS} datasets, archived ones included. "
-            "Reuse one, or make another project."
+            "Delete or reuse one, or make another project."
         )
     dataset = Dataset(project_id=project_id, name=name, folded_name=fold(name), is_default=False)
     session.add(dataset)

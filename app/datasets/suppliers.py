@@ -6,7 +6,7 @@ have none left. An import's pairs are kept as bitmaps of ids, so a million of th
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from sqlalchemy import ColumnElement, bindparam, delete, select, update
 from sqlalchemy.orm import Session
@@ -73,6 +73,7 @@ def last_supplied(
     *,
     without_import: int | None = None,
     without_source: int | None = None,
+    without_events: Collection[int] = (),
 ) -> dict[int, float]:
     """When each pair was last supplied, in seconds since 1970. One with no supplier is left out.
 
@@ -84,6 +85,8 @@ def last_supplied(
     by_promotions = select(EventPair.pair_id, EventPair.supplied_at).where(
         among(session, EventPair.pair_id, ids)
     )
+    if without_events:  # by key
+        by_promotions = by_promotions.where(~among(session, EventPair.event_key, [*without_events]))
     synced_at = select(Source.synced_at).where(Source.id == SourceRow.source_id)
     by_sources = select(SourceRow.pair_id, synced_at.scalar_subquery()).where(
         among(session, SourceRow.pair_id, ids), SourceRow.source_id != (without_source or 0)

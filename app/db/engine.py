@@ -72,6 +72,12 @@ class Database:
             yield session
             session.commit()
 
+    @contextmanager
+    def alone(self) -> Iterator[Session]:
+        """No transaction and, on SQLite, no other writer: for work on the file itself."""
+        with self._turn_to_write(), self.read() as session:
+            yield session
+
     def close(self) -> None:
         """Close idle connections, as a process must before it forks. Later use opens new ones."""
         self.engine.dispose()

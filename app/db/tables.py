@@ -3,6 +3,7 @@
 import importlib
 from collections import defaultdict
 from datetime import UTC, datetime
+from enum import Flag, auto
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -11,6 +12,7 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     Column,
+    ColumnElement,
     DateTime,
     Dialect,
     Integer,
@@ -43,7 +45,20 @@ class UtcTime(TypeDecorator[datetime]):
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
+class With(Flag):
+    """What takes a table's rows along. Every model says so, in `deleted_with`."""
+
+    NOTHING = 0  # it holds neither an end user's id or words, nor anything of a dataset
+    DATASET = auto()  # found by `of_dataset`; the declaration is all that it takes
+    PROJECT = auto()  # found by `project_id`; likewise
+    OWN_STEP = auto()  # with its dataset or project, by a step of `tasks.deletion`
+    SPAN = auto()  # by `tasks.deletion.delete_with_feedback`
+    PERSON = auto()  # deleted, or rid of their id and words, by `tasks.erasure`
+
+
 class Base(DeclarativeBase):
+    deleted_with: ClassVar[With]
+
     metadata = MetaData(
         naming_convention={
             "pk": "pk_%(table_name)s",
@@ -60,6 +75,10 @@ class Base(DeclarativeBase):
         # Not JSONB, which refuses \u0000 in a string and reorders keys.
         Json: JSON(none_as_null=True),
     }
+
+    @classmethod
+    def of_dataset(cls, dataset_id: int) -> ColumnElement[bool]:
+        return cls.__table__.c.dataset_id == dataset_id
 
 
 def load_models() -> None:

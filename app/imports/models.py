@@ -5,13 +5,14 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.storage import StoredFile
 from app.db.dialect import Now
-from app.db.tables import EXPIRES, NEVER_REUSE_IDS, Base, Json, Key, file_column
+from app.db.tables import EXPIRES, NEVER_REUSE_IDS, Base, Json, Key, file_column, With
 
 
 class Upload(Base):
     """A file to look at first. An import of it gets a copy, so either can outlive the other."""
 
     __tablename__ = "uploads"
+    deleted_with = With.PROJECT
     __table_args__ = (Index(None, "project_id", "id"), NEVER_REUSE_IDS)
 
     id: Mapped[Key]

@@ -15,7 +15,7 @@ from flask import request
 from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session
 
-from app.core.errors import FeedlineError, InvalidRequest, TooLarge
+from app.core.errors import Conflict, FeedlineError, InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
 from app.db.batching import split_by_size
 from app.formats.json import (
@@ -37,9 +37,20 @@ from app.jobs.run import ALL_REJECTED_LIMIT, AllRejected, JobRun, Step
 
 JSON_LINES = "application/x-ndjson"
 INLINE_BYTES = 1 << 19
+ERASED_LINE = '{"erased":true}\n'  # in the place of an item, so that the others keep their lines
 
 _LINE_TYPES = re.compile("ndjson|jsonl|json-lines")
 _OPENS_A_LIST = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[|\{\s*"items"\s*:)')
+
+
+class Erased(Conflict):
+    """It was a person's whose data has been erased."""
+
+    code = "erased"
+
+    @classmethod
+    def by_request(cls) -> "Erased":
+        return cls("This was erased with a person's data. Nothing needs doing.")
 
 
 class BatchParams(BaseModel):
@@ -292,6 +303,9 @@ def _add(chunk: Chunk[M], number: int, line: str | Reject, model: type[M], limit
     chunk.last_line = number
     if not isinstance(line, str):
         chunk.rejects.append(line)
+        return
+    if line == ERASED_LINE:
+        chunk.rejects.append(Reject.of(number, Erased.by_request(), ""))
         return
     chunk.chars += len(line)
     try:

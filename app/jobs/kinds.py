@@ -67,12 +67,16 @@ class Kind(Generic[P]):
     retention: Keep | timedelta = Keep.FOREVER
     # If false, the job is the install's: it is in no owner's list, and counts toward no limit.
     visible: bool = True
+    # If true, only a key with the scope `write` sees the job.
+    writers_only: bool = False
     # If true, jobs come too often to pay for the index that lists them by kind.
     frequent: bool = False
     # Runs in the transaction that ends a job, whatever the outcome.
     on_end: Hook | None = None
     # Runs in the transaction that queues an ended job again. It raises to refuse.
     on_retry: Hook | None = None
+    # Runs in the transaction that asks an unfinished job to stop. It raises to refuse.
+    on_cancel: Hook | None = None
 
     def __post_init__(self) -> None:
         if KINDS.setdefault(self.name, self) is not self:

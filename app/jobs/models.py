@@ -5,7 +5,7 @@ from sqlalchemy import CheckConstraint, ColumnElement, Index, false, literal_col
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.dialect import Now, where
-from app.db.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column
+from app.db.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column, With
 
 
 class Queue(StrEnum):
@@ -27,6 +27,7 @@ EXPIRED_INPUT = "expired"  # the `input_key` of a job whose file is no longer ke
 
 class Job(Base):
     __tablename__ = "jobs"
+    deleted_with = With.OWN_STEP | With.PERSON
     __table_args__ = (
         CheckConstraint(
             "status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", name="status"
@@ -112,6 +113,7 @@ def has_status(status: Status, job: type[Job] = Job) -> ColumnElement[bool]:
 
 class StoredReject(Base):
     __tablename__ = "rejects"
+    deleted_with = With.OWN_STEP | With.PERSON
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     job_id: Mapped[int] = mapped_column(primary_key=True)
@@ -126,6 +128,7 @@ class StoredReject(Base):
 
 class LiveWorker(Base):
     __tablename__ = "workers"
+    deleted_with = With.NOTHING
 
     name: Mapped[str] = mapped_column(primary_key=True)
     queue: Mapped[str]

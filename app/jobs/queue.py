@@ -33,6 +33,12 @@ class JobNotRetryable(Conflict):
     code = "job_not_retryable"
 
 
+class JobNotCancellable(Conflict):
+    """The job would leave something half done."""
+
+    code = "job_not_cancellable"
+
+
 class InputExpired(Conflict):
     """The job's input is no longer kept."""
 
@@ -119,6 +125,8 @@ def count_failure(session: Session, job: Job, now: datetime, cause: str, *, back
 def cancel(session: Session, job: Job) -> None:
     """A locked job. One that has ended stays as it is, since a cancel may come just too late."""
     now = dialect.now(session)
+    if job.finished_at is None and job.kind in KINDS and (on_cancel := KINDS[job.kind].on_cancel):
+        on_cancel(session, job)
     if job.status == Status.QUEUED and job.kind in KINDS:
         end(session, job, Status.CANCELLED, now)
     elif job.finished_at is None:  # a worker that knows its kind ends it, at its next step

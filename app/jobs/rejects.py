@@ -55,7 +55,7 @@ def as_csv(db: Database, job: Job) -> Iterator[bytes]:
     """A report for a spreadsheet, in which an excerpt that was cut is the whole record."""
     rows = (
         (*one[:3], _spelled_out(one.record) if one.record and "…" in one.excerpt else one.excerpt)
-        for part in _all(db, job)
+        for part in read_rejects(db, job)
         for one in part
     )
     return spreadsheet_csv(Reject._fields[:4], rows)
@@ -63,7 +63,7 @@ def as_csv(db: Database, job: Job) -> Iterator[bytes]:
 
 def as_json_lines(db: Database, job: Job) -> Iterator[bytes]:
     """The rejected records, to mend and send again."""
-    for part in _all(db, job):
+    for part in read_rejects(db, job):
         yield "".join(f"{one.record}\n" for one in part if one.record).encode()
 
 
@@ -78,7 +78,7 @@ def _spelled_out(record: str) -> str:
     return _storable(" | ".join(filter(None, cells))) if is_row else record
 
 
-def _all(db: Database, job: Job) -> Iterator[Sequence[Reject]]:
+def read_rejects(db: Database, job: Job) -> Iterator[Sequence[Reject]]:
     """Read a part at a time, so that a slow download holds no connection."""
     of_job = select().where(StoredReject.job_id == job.id).order_by(StoredReject.position)
     fields = [getattr(StoredReject, name) for name in Reject._fields]

@@ -11,7 +11,7 @@ from app.jobs import rejects, service
 from app.jobs.batches import JSON_LINES
 from app.jobs.intake import QUEUES, Accepted, Intake
 from app.jobs.models import Job, Queue
-from app.jobs.queue import InputExpired, JobNotRetryable, cancel, retry
+from app.jobs.queue import InputExpired, JobNotCancellable, JobNotRetryable, cancel, retry
 from app.jobs.schemas import JobOut, JobQuery, RejectOut, RejectQuery
 from app.jobs.waiting import PREFER_WAIT, seconds_to_wait, wait_for
 
@@ -62,7 +62,7 @@ def list_rejects(
         return service.list_rejects(session, job, query)
 
 
-@router.post(f"{JOB}/cancel")
+@router.post(f"{JOB}/cancel", errors=[JobNotCancellable])
 def cancel_job(db: Database, caller: Caller, job_id: int) -> JobOut:
     """Stop a job at its next step.
 

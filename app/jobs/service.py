@@ -73,6 +73,8 @@ def _visible_to(caller: Caller, *, by_index: bool = True) -> Select[Job]:
     """`+ 0` steers the planner away from the owner's history."""
     jobs = select(Job).options(defer(Job.params))
     jobs = jobs.where((Job.owner_id if by_index else Job.owner_id + 0) == caller.owner_id)
+    if caller.scope != "write":
+        jobs = jobs.where(Job.kind.not_in([one.name for one in KINDS.values() if one.writers_only]))
     return jobs.where(Job.key_id == caller.key_id) if caller.scope == "feedback" else jobs
 
 

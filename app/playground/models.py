@@ -2,7 +2,7 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.datasets.changelog import Watermark
-from app.db.tables import Base, file_column
+from app.db.tables import Base, file_column, With
 
 FILE_PREFIX = "search"
 # Raise this when words are split differently, or tantivy changes its files. Indexes are then
@@ -14,6 +14,7 @@ class SearchIndex(Base):
     """What a dataset's stored index holds. The first search makes the row."""
 
     __tablename__ = "search_indexes"
+    deleted_with = With.DATASET
 
     dataset_id: Mapped[int] = mapped_column(ForeignKey("datasets.id"), primary_key=True)
     job_id: Mapped[int | None]  # the latest
@@ -32,6 +33,7 @@ class SearchIndex(Base):
 
 class IndexFile(Base):
     __tablename__ = "search_index_files"
+    deleted_with = With.DATASET | With.PERSON
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)

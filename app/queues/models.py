@@ -5,11 +5,12 @@ from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.dialect import Now, where
-from app.db.tables import NEVER_REUSE_IDS, Base, Key
+from app.db.tables import NEVER_REUSE_IDS, Base, Key, With
 
 
 class AnnotationQueue(Base):
     __tablename__ = "annotation_queues"
+    deleted_with = With.PERSON
     __table_args__ = (Index(None, "owner_id", "id"), NEVER_REUSE_IDS)
 
     id: Mapped[Key]
@@ -29,6 +30,7 @@ class QueueItem(Base):
     """A span in a queue. It goes when its span does."""
 
     __tablename__ = "queue_items"
+    deleted_with = With.SPAN
     __table_args__ = (
         Index(None, "span_key", "queue_id", unique=True),
         Index(None, "queue_id", "id"),
@@ -53,6 +55,7 @@ class Assignment(Base):
     """One reviewer's turn at one item."""
 
     __tablename__ = "queue_assignments"
+    deleted_with = With.SPAN | With.PERSON
     __table_args__ = (Index(None, "queue_id", "reviewer", "turn"),)
 
     item_id: Mapped[int] = mapped_column(
@@ -69,6 +72,7 @@ class Bookmark(Base):
     """No earlier item is left for this reviewer, so `next` need not pass all that they did."""
 
     __tablename__ = "queue_bookmarks"
+    deleted_with = With.PERSON
 
     queue_id: Mapped[int] = mapped_column(
         ForeignKey("annotation_queues.id", ondelete="CASCADE"), primary_key=True

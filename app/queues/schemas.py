@@ -150,8 +150,11 @@ def _as_in_a_query(given: Any) -> Any:
     return SpanFilter.model_validate(given, strict=False)
 
 
+FilterIn = Annotated[SpanFilter, BeforeValidator(_as_in_a_query)]
+
+
 class FillIn(Input):
-    filter: Annotated[SpanFilter, BeforeValidator(_as_in_a_query)]
+    filter: FilterIn
     limit: int | None = Field(None, ge=1, le=MAX_ID, description="Only this many, the newest.")
 
 

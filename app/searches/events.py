@@ -1,14 +1,16 @@
 """Retrieval events as plain objects, loaded and saved many at a time."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
+from pydantic_core import from_json
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
+from app.accounts.person import identity_hash
 from app.core.errors import NotFound
 from app.datasets.models import EventPair
 from app.db import dialect
@@ -64,6 +66,26 @@ _CHANGING: dict[str, type] = {
 }
 _COLUMNS = _CHANGING | {"id": int, "event_id": str, "search": str, "created_at": float}
 _UPDATE = update(RetrievalEvent).filter_by(dataset_id=bindparam("dataset"), id=bindparam("key"))
+
+
+class EventOrigin(NamedTuple):
+    """What tells whose search an event was."""
+
+    user: bytes | None  # the `identity_hash` of `metadata.user_id`
+    trace_id: str | None
+    span_id: str | None
+
+
+def origin_of(search: Mapping[str, Any]) -> EventOrigin:
+    """Also of a search that was refused, whose fields may be anything."""
+    metadata = search.get("metadata")
+    user_id = metadata.get("user_id") if isinstance(metadata, dict) else None
+    user = identity_hash(str(user_id)) if isinstance(user_id, str | int) and user_id != "" else None
+    return EventOrigin(user, search.get("trace_id"), search.get("span_id"))
+
+
+def origin_of_search(search: str) -> EventOrigin:
+    return origin_of(from_json(search))
 
 
 def no_such_event(event_id: str) -> NotFound:

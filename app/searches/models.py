@@ -5,7 +5,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.datasets.models import JoinedIds
 from app.db.dialect import where
-from app.db.tables import Base, Key
+from app.db.tables import Base, Key, With
 
 
 class State(StrEnum):
@@ -22,6 +22,7 @@ class State(StrEnum):
 
 class RetrievalEvent(Base):
     __tablename__ = "retrieval_events"
+    deleted_with = With.DATASET | With.PERSON
     __table_args__ = (
         UniqueConstraint("dataset_id", "event_id"),
         Index(None, "dataset_id", "state", "id"),
@@ -48,6 +49,7 @@ class Signal(Base):
     """What one end user did with one result. There is no foreign key: the event may come later."""
 
     __tablename__ = "signals"
+    deleted_with = With.DATASET | With.PERSON
     __table_args__ = (Index(None, "dataset_id", "event_id"),)
 
     key: Mapped[bytes] = mapped_column(primary_key=True)  # a hash of the next four
@@ -65,6 +67,7 @@ class EventKey(Base):
     """Gives out `RetrievalEvent.id`, a chunk at a time."""
 
     __tablename__ = "event_keys"
+    deleted_with = With.NOTHING
 
     id: Mapped[Key]
 
@@ -73,6 +76,7 @@ class Promotion(Base):
     """Outlives its event, so that sending an old file again brings nothing back."""
 
     __tablename__ = "promotions"
+    deleted_with = With.DATASET | With.PERSON
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     dataset_id: Mapped[int] = mapped_column(primary_key=True)
@@ -82,3 +86,18 @@ class Promotion(Base):
     digest: Mapped[bytes]  # of the review and the pairs that it gives
     example_ids: Mapped[tuple[int, ...]] = mapped_column(JoinedIds)
     retracted_ids: Mapped[tuple[int, ...]] = mapped_column(JoinedIds)
+
+
+class DeletedEvent(Base):
+    """Where an event came from, so that an erasure still finds its promotions and its jobs."""
+
+    __tablename__ = "deleted_events"
+    deleted_with = With.DATASET | With.PERSON
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    dataset_id: Mapped[int] = mapped_column(primary_key=True)
+    event_id: Mapped[str] = mapped_column(primary_key=True)
+    event_key: Mapped[int] = mapped_column(primary_key=True)
+    user: Mapped[bytes | None]  # this and the next two are an `EventOrigin`
+    trace_id: Mapped[str | None]
+    span_id: Mapped[str | None]

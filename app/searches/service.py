@@ -22,9 +22,9 @@ from app.jobs.batches import BatchParams
 from app.jobs.kinds import JobPlan, Keep, Kind
 from app.jobs.models import Queue
 from app.searches import signals
-from app.searches.events import Event, get_event, load_events, save_events
+from app.searches.events import Event, get_event, load_events, origin_of_search, save_events
 from app.searches.links import note_event_deleted
-from app.searches.models import RetrievalEvent
+from app.searches.models import DeletedEvent, RetrievalEvent
 from app.searches.schemas import EventIn, EventOut, EventQuery, PromotionItem, Search
 
 EVENTS_JOB = Kind(
@@ -144,7 +144,10 @@ def describe(session: Session, dataset_id: int, events: Sequence[Event]) -> list
 
 def delete_event(session: Session, dataset_id: int, event_id: str) -> None:
     lock_open_dataset(session, dataset_id)
-    get_event(session, dataset_id, event_id)
+    event = get_event(session, dataset_id, event_id)
+    # A text column cannot hold NUL, and no span's id has one.
+    origin = {k: v for k, v in origin_of_search(event.search)._asdict().items() if "\0" not in str(v)}
+    session.add(DeletedEvent(dataset_id=dataset_id, event_id=event_id, event_key=event.id, **origin))
     session.execute(delete(RetrievalEvent).filter_by(dataset_id=dataset_id, event_id=event_id))
     signals.delete_of_events(session, dataset_id, [event_id])
     note_event_deleted(session, dataset_id, event_id)

@@ -4,18 +4,21 @@ Ids can be long, so indexes hold hashes of them. A span's key begins with its tr
 annotation's with its span's, so one index finds all that belongs to either.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, StringConstraints
 from pydantic_core import PydanticCustomError
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, false, or_
 from sqlalchemy.orm import QueryableAttribute
 
 from app.core.schemas import NO_NUL
 
 TRACE_KEY_BYTES = 12
+SPAN_KEY_BYTES = TRACE_KEY_BYTES + 8
+PREFIXES_AT_ONCE = 200  # SQLite limits the depth of a condition
 _PAST_ANY_KEY = b"\xff" * 64
 
 
@@ -57,3 +60,7 @@ def span_key(owner_id: int, trace_id: str, span_id: str) -> bytes:
 
 def starts_with(key: QueryableAttribute[bytes], prefix: bytes) -> ColumnElement[bool]:
     return key.between(prefix, prefix + _PAST_ANY_KEY)
+
+
+def starts_with_any(key: QueryableAttribute[bytes], prefixes: Sequence[bytes]) -> ColumnElement[bool]:
+    return or_(false(), *(starts_with(key, prefix) for prefix in prefixes))

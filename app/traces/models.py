@@ -4,7 +4,7 @@ from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.dialect import Now, where
-from app.db.tables import NEVER_REUSE_IDS, Base, Key
+from app.db.tables import NEVER_REUSE_IDS, Base, Key, With
 
 # The texts that spans are found by. PostgreSQL cannot index a long one, so those are left out.
 LABELS = ("session_id", "user_id", "error", "name", "model")
@@ -20,6 +20,7 @@ class Span(Base):
     """A span never changes. A `deployment` span is also a log, under the same id."""
 
     __tablename__ = "spans"
+    deleted_with = With.SPAN | With.PERSON
     __table_args__ = (
         Index(None, "owner_id", "id"),
         Index(None, "owner_id", "kind", "id"),
@@ -51,10 +52,23 @@ class Span(Base):
     error: Mapped[str | None]
 
 
+class DeletedSpan(Base):
+    """Whose a span was, so that an erasure still finds the retrieval events that came of it."""
+
+    __tablename__ = "deleted_spans"
+    deleted_with = With.PERSON
+    __table_args__ = (Index(None, "owner_id", "user"), {"sqlite_with_rowid": False})
+
+    key: Mapped[bytes] = mapped_column(primary_key=True)
+    owner_id: Mapped[int]
+    user: Mapped[bytes]  # an `identity_hash`
+
+
 class ExportProblem(Base):
     """How many of an owner's OTLP spans met one kind of problem. Exporters seldom show these."""
 
     __tablename__ = "export_problems"
+    deleted_with = With.PERSON
 
     owner_id: Mapped[int] = mapped_column(primary_key=True)
     cause: Mapped[str] = mapped_column(primary_key=True)
@@ -67,6 +81,7 @@ class RecordedSpan(Base):
     """The span gave a retrieval event. Sent again, it gives none, even if that one was deleted."""
 
     __tablename__ = "recorded_spans"
+    deleted_with = With.DATASET | With.SPAN
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     span_key: Mapped[bytes] = mapped_column(primary_key=True)
@@ -77,6 +92,7 @@ class Evaluation(Base):
     """An evaluator's output. It never changes; corrections are annotations that refer to it."""
 
     __tablename__ = "evaluations"
+    deleted_with = With.SPAN
     __table_args__ = (Index(None, "owner_id", "name"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)  # a hash of the span and the output

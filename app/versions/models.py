@@ -4,7 +4,7 @@ from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.dialect import Now
-from app.db.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column
+from app.db.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column, With
 
 FILE_PREFIX = "versions"
 
@@ -13,6 +13,7 @@ class Version(Base):
     """Its pairs are in one stored file, which `snapshot` describes."""
 
     __tablename__ = "versions"
+    deleted_with = With.DATASET
     __table_args__ = (Index(None, "dataset_id", "id"), NEVER_REUSE_IDS)
 
     id: Mapped[Key]

@@ -1,0 +1,1 @@
+"""Deleting datasets, projects and ranges of spans, and erasing a person from every feature."""
