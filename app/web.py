@@ -19,6 +19,7 @@ from app.datasets import pair_routes
 from app.datasets import routes as dataset_routes
 from app.db.engine import Database
 from app.db.group_commit import GroupCommit
+from app.deletion import routes as deletion_routes
 from app.http.capacity import Capacity
 from app.http.error_responses import answer_failures
 from app.http.routing import CONVERTERS
@@ -50,6 +51,7 @@ ROUTERS = (
     annotation_routes.router,
     queue_routes.router,
     webhook_routes.router,
+    deletion_routes.router,
     key_routes.router,
     sign_in.router,
     job_routes.router,

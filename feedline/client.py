@@ -6,7 +6,8 @@ from typing import Self
 from .annotations import AnnotationCalls
 from .connection import Connection
 from .datasets import Dataset, DatasetInfo
-from .jobs import JobCalls
+from .deleting import DeletionCalls
+from .jobs import Job, JobCalls, queue_job
 from .keys import KeyCalls
 from .projects import NameOrId, ProjectCalls
 from .queues import QueueCalls
@@ -16,7 +17,14 @@ from .webhooks import WebhookCalls
 
 
 class Client(
-    AnnotationCalls, JobCalls, KeyCalls, ProjectCalls, QueueCalls, SpanCalls, WebhookCalls
+    AnnotationCalls,
+    DeletionCalls,
+    JobCalls,
+    KeyCalls,
+    ProjectCalls,
+    QueueCalls,
+    SpanCalls,
+    WebhookCalls,
 ):
     """A client of one Feedline server. Make one for a process, and share it among threads.
 
@@ -60,6 +68,17 @@ class Client(
         """All of a project's datasets, archived ones too."""
         path = f"{self.dataset(project=project).project_path()}/datasets"
         return [DatasetInfo(dataset) for dataset in self.connection.get(path)["data"]]
+
+    def delete_project(
+        self, slug: str, *, delete_versions: bool = False, dry_run: bool = False
+    ) -> Job:
+        """With all of its datasets, for good. Naming it is the confirmation."""
+        if not slug:  # which elsewhere stands for the default one
+            raise ValueError("Give the slug of the project to delete.")
+        path = self.dataset(project=slug).project_path()
+        asked = {"delete_versions": delete_versions, "dry_run": dry_run}
+        options = asked | {"confirm": slug.rpartition("/")[2]}
+        return queue_job(self.connection, path, method="DELETE", options=options)
 
     def flush(self, timeout: float | None = None) -> bool:
         """Wait until each background write so far is applied or reported. False if time ran out."""

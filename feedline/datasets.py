@@ -34,7 +34,8 @@ class Dataset(AuditCalls, CorpusCalls, ImportCalls, PairCalls, SearchCalls, Vers
 
     def create(self) -> DatasetInfo:
         """Make it, and its project, unless they are there. The first write does so too."""
-        return DatasetInfo(self.connection.get(self.path(create=True)))
+        path, self._made = self.path(create=True), None  # asked for, so it stays even if empty
+        return DatasetInfo(self.connection.get(path))
 
     def rename(self, name: str) -> DatasetInfo:
         return DatasetInfo(self.connection.send("PUT", self.path(), {"name": name}))

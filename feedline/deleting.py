@@ -1,11 +1,15 @@
 """Deleting datasets, projects and spans, and erasing a person. Each is a job, and is for good."""
 
+from contextlib import suppress
 from typing import Unpack
 
-from .connection import Connection
+from .connection import Connection, log
+from .errors import FeedlineError
 from .jobs import Job, queue_job
 from .projects import DatasetAddress
 from .spans import SPANS, SpanFilter
+
+UNMAKE_SECONDS = 10
 
 
 class DeletionCalls:
@@ -39,18 +43,27 @@ class DatasetDeletionCalls(DatasetAddress):
         self, confirm: str | None = None, *, delete_versions: bool = False, dry_run: bool = False
     ) -> Job:
         """Delete it, once it is archived. `confirm` is its name, which a dry run does not need."""
-        return self._delete(self.path(), confirm, delete_versions=delete_versions, dry_run=dry_run)
-
-    def delete_project(
-        self, confirm: str | None = None, *, delete_versions: bool = False, dry_run: bool = False
-    ) -> Job:
-        """Delete its whole project. `confirm` is the project's slug."""
-        path = self.project_path()
-        return self._delete(path, confirm, delete_versions=delete_versions, dry_run=dry_run)
-
-    def _delete(self, path: str, confirm: str | None, **options: bool) -> Job:
-        asked = {"confirm": confirm, **options}
-        job = queue_job(self.connection, path, method="DELETE", options=asked)
-        if not options.get("dry_run"):
-            self._forget()
+        asked = {"confirm": confirm, "delete_versions": delete_versions, "dry_run": dry_run}
+        job = queue_job(self.connection, self.path(), method="DELETE", options=asked)
+        if not dry_run:
+            self._path = None
         return job
+
+    def _unmake(self, refusal: FeedlineError) -> None:
+        """Delete the project or dataset that was made for a write whose input was refused.
+
+        The server keeps it if anyone has put something there meanwhile.
+        """
+        if (
+            self._made is None
+            or refusal.code in ("job_failed", "unreachable")
+            or (refusal.status or 0) >= 429
+        ):
+            return  # the fault is not the input's, so a retry may yet need it
+        (path, name), self._made = self._made, None
+        with suppress(FeedlineError, TimeoutError):
+            asked = {"confirm": name, "if_empty": True}
+            job = queue_job(self.connection, path, method="DELETE", options=asked)
+            self._path = self._found_project = None
+            job.wait(UNMAKE_SECONDS)
+            log.info("Removed %r again, since nothing went into it.", name)

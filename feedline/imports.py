@@ -6,10 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Literal, TypedDict, Unpack
 
+from .deleting import DatasetDeletionCalls
 from .errors import FeedlineError, Json
 from .files import File, FileBody, OnProgress, Rows, json_lines, open_body
 from .jobs import Job, queue_job
-from .projects import DEFAULT_PROJECT, DatasetAddress
+from .projects import DEFAULT_PROJECT
 from .results import Result
 
 OPENING_BYTES = 1 << 20
@@ -94,7 +95,7 @@ class Preview(Result):
         return FeedlineError(self.json["error"]) if self.json["error"] else None
 
 
-class ImportCalls(DatasetAddress):
+class ImportCalls(DatasetDeletionCalls):
     def import_file(
         self,
         file: File | Upload,
@@ -108,7 +109,13 @@ class ImportCalls(DatasetAddress):
         def queue(body: FileBody | None, more: Json) -> Job:
             path = f"{self.path(create=not options.get('dry_run'))}/imports"
             asked, key = {**options, **more}, idempotency_key
-            return queue_job(self.connection, path, body, options=asked, idempotency_key=key)
+            try:
+                job = queue_job(self.connection, path, body, options=asked, idempotency_key=key)
+            except FeedlineError as error:
+                self._unmake(error)
+                raise
+            job.on_failure = self._unmake
+            return job
 
         if options.get("dry_run"):
             self._project_to_look_in()

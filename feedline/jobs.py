@@ -3,7 +3,7 @@
 import math
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal, Self, TypedDict, Unpack
 
@@ -62,6 +62,7 @@ class Job(Result):
     def __init__(self, json: Json, connection: Connection) -> None:
         super().__init__(json)
         self._connection, self._path = connection, f"{JOBS}/{json['id']}"
+        self.on_failure: Callable[[FeedlineError], None] | None = None  # called by `refresh`
 
     @property
     def error(self) -> FeedlineError | None:
@@ -70,6 +71,8 @@ class Job(Result):
     def refresh(self, wait: int = 0) -> Self:
         """With `wait`, the server holds its answer for so many seconds, or until the job ends."""
         self.json = self._connection.get(self._path, headers={"Prefer": f"wait={wait}"})
+        if self.on_failure and self.error:
+            self.on_failure(self.error)
         return self
 
     def wait(self, timeout: float | None = None, *, check: bool = True) -> Self:

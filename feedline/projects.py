@@ -43,6 +43,7 @@ class DatasetAddress:
         self.project = project or os.environ.get("FEEDLINE_PROJECT") or DEFAULT_PROJECT
         self._found_project: Project | None = None
         self._path: str | None = None
+        self._made: tuple[str, str] | None = None  # the path and name of what it had to make
 
     def __repr__(self) -> str:
         return f"Dataset({self._name!r}, project={self.project!r})"
@@ -92,6 +93,11 @@ class DatasetAddress:
                 raise _unknown("project", self.project, [project.slug for project in known])
             project = _create_project(self.connection, self.project)
             log.info("Made the project %r.", self.project)
+            if self.project != DEFAULT_PROJECT:
+                self._made = (
+                    f"{PROJECTS}/{segment(project.owner_slug)}/{project.slug}",
+                    project.slug,
+                )
         self._found_project = project
         return project
 
@@ -106,6 +112,7 @@ class DatasetAddress:
             try:
                 made = self.connection.send("POST", datasets, {"name": name}, repeatable=True)
                 log.info("Made the dataset %r.", name)
+                self._made = self._made or (f"{datasets}/{made['id']}", made["name"])
                 return int(made["id"])
             except (
                 FeedlineError

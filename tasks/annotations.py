@@ -27,7 +27,9 @@ class TraceDeleted(Conflict):
     code = "trace_deleted"
 
 
-_VOIDED = TraceDeleted("The span or its trace was deleted while this was queued, so it was not stored.")
+_VOIDED = TraceDeleted(
+    "The span or its trace was deleted while this was queued, so it was not stored."
+)
 
 
 @handles(REQUEST_JOB)

@@ -44,7 +44,8 @@ def delete_datasets(run: JobRun) -> None:
     """They are hidden first, so nobody sees or adds to what is half gone."""
     params = DATASET_JOB.params_of(run.job)
     if params.asked.dry_run:
-        return _count_datasets(run, params)
+        _count_datasets(run, params)
+        return
     if not run.checkpoint:
         with run.step(HIDDEN) as step:
             found = datasets.lock_targets(step.session, params)
@@ -98,7 +99,9 @@ def _delete_dataset(run: JobRun, dataset_id: int, *, keep_jobs: bool) -> None:
     if not keep_jobs:
         _stop_jobs(run, its_jobs)
         with run.runtime.db.read() as session:
-            with_rejects = session.scalars(select(Job.id).where(its_jobs, Job.reject_count > 0)).all()
+            with_rejects = session.scalars(
+                select(Job.id).where(its_jobs, Job.reject_count > 0)
+            ).all()
         for job_id in with_rejects:
             _purge(run, Purge(StoredReject, StoredReject.job_id == job_id))
         _purge(run, Purge(Job, its_jobs))
@@ -166,7 +169,9 @@ def delete_matching_spans(run: JobRun) -> None:
         with run.step(part[-1]) as step:
             session = step.session
             lock_feedback(session, owner_id)
-            keys = session.scalars(select(Span.key).where(dialect.among(session, Span.id, part))).all()
+            keys = session.scalars(
+                select(Span.key).where(dialect.among(session, Span.id, part))
+            ).all()
             step.count(
                 spans=len(keys),
                 annotations=annotations.count_on(session, keys),

@@ -36,7 +36,9 @@ def forget_old_spans(runtime: Runtime) -> int:
                 if not (found := session.execute(later.limit(PREFIXES_AT_ONCE)).all()):
                     break
                 keys = [span.key for span in found]
-                kept = annotations.annotated_among(session, keys) | queues.queued_among(session, keys)
+                kept = annotations.annotated_among(session, keys) | queues.queued_among(
+                    session, keys
+                )
                 delete_with_feedback(session, owner_id, [key for key in keys if key not in kept])
             removed += len(keys) - len(kept)
             later = old.where(position > tuple(found[-1][:2]))

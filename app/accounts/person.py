@@ -58,7 +58,9 @@ class Person:
 
     def is_named_in(self, text: str) -> bool:
         """As a whole word. For short texts: it hashes at every word."""
-        spans = ((word.start(), word.start() + self.id_length) for word in _WORD_START.finditer(text))
+        spans = (
+            (word.start(), word.start() + self.id_length) for word in _WORD_START.finditer(text)
+        )
         return any(self.has_id(text[a:b]) and not text[b : b + 1].isalnum() for a, b in spans)
 
 

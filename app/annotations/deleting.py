@@ -1,4 +1,4 @@
-"""Finding the annotations that a deletion, an erasure or retention takes. `writing` deletes them."""
+"""Finding the annotations that a deletion or an erasure takes. `writing` deletes them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -36,7 +36,9 @@ class Purge:
         self._last: tuple[Any, ...] | None = None
 
     def count(self, session: Session) -> int:
-        return session.scalars(select(func.count()).select_from(self.table).where(self._which)).one()
+        return session.scalars(
+            select(func.count()).select_from(self.table).where(self._which)
+        ).one()
 
     def find_next(self, session: Session) -> list[str]:
         """Returns the keys of the stored files that those rows name."""
@@ -69,8 +71,8 @@ class Purge:
 
 def _walking_order(table: Table) -> list[Column[Any]]:
     """What follows the parent's id in an index that begins with it, or else the primary key."""
-    for key in (table.primary_key, *sorted(table.indexes, key=lambda index: str(index.name))):
-        first, *rest = key.columns
+    indexes = sorted(table.indexes, key=lambda index: str(index.name))
+    for first, *rest in (table.primary_key.columns, *(index.columns for index in indexes)):
         if rest and first.name in ("dataset_id", "project_id", "job_id"):
             return rest
     return list(table.primary_key.columns)

@@ -22,7 +22,6 @@ from app.searches.models import RetrievalEvent, Signal
 from app.versions.models import Version
 
 
-
 class DatasetNotArchived(Conflict):
     """Only an archived dataset can be deleted."""
 

@@ -5,10 +5,10 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.accounts.person import HashedId
-from app.jobs.queue import JobNotCancellable
 from app.deletion.schemas import DeleteQuery, ErasureIn, SpanDeletionIn
 from app.jobs.kinds import JobPlan, Kind
 from app.jobs.models import Job, Queue
+from app.jobs.queue import JobNotCancellable
 from app.traces.models import Span
 
 

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.storage import StoredFile
 from app.db.dialect import Now
-from app.db.tables import EXPIRES, NEVER_REUSE_IDS, Base, Json, Key, file_column, With
+from app.db.tables import EXPIRES, NEVER_REUSE_IDS, Base, Json, Key, With, file_column
 
 
 class Upload(Base):

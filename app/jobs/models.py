@@ -5,7 +5,7 @@ from sqlalchemy import CheckConstraint, ColumnElement, Index, false, literal_col
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.dialect import Now, where
-from app.db.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column, With
+from app.db.tables import NEVER_REUSE_IDS, Base, Json, Key, With, file_column
 
 
 class Queue(StrEnum):

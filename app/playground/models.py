@@ -2,7 +2,7 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.datasets.changelog import Watermark
-from app.db.tables import Base, file_column, With
+from app.db.tables import Base, With, file_column
 
 FILE_PREFIX = "search"
 # Raise this when words are split differently, or tantivy changes its files. Indexes are then

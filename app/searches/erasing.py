@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import ColumnElement, and_, delete, select, update
 from sqlalchemy.orm import Session
 
 from app.accounts.person import Person
@@ -126,4 +126,4 @@ def _of(session: Session, model: Any, events: Events, part: dict[int, str]) -> C
     """The ids find the rows by an index. The keys tell apart two events that had the same id."""
     named = dialect.among(session, model.event_id, list(part.values()))
     keyed = dialect.among(session, model.event_key + 0, list(part))
-    return named & keyed & (model.dataset_id == events.dataset_id)
+    return and_(named, keyed, model.dataset_id == events.dataset_id)

@@ -146,8 +146,12 @@ def delete_event(session: Session, dataset_id: int, event_id: str) -> None:
     lock_open_dataset(session, dataset_id)
     event = get_event(session, dataset_id, event_id)
     # A text column cannot hold NUL, and no span's id has one.
-    origin = {k: v for k, v in origin_of_search(event.search)._asdict().items() if "\0" not in str(v)}
-    session.add(DeletedEvent(dataset_id=dataset_id, event_id=event_id, event_key=event.id, **origin))
+    origin = {
+        k: v for k, v in origin_of_search(event.search)._asdict().items() if "\0" not in str(v)
+    }
+    session.add(
+        DeletedEvent(dataset_id=dataset_id, event_id=event_id, event_key=event.id, **origin)
+    )
     session.execute(delete(RetrievalEvent).filter_by(dataset_id=dataset_id, event_id=event_id))
     signals.delete_of_events(session, dataset_id, [event_id])
     note_event_deleted(session, dataset_id, event_id)

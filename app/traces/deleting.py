@@ -116,7 +116,7 @@ def delete_spans(session: Session, owner_id: int, prefixes: Sequence[bytes]) -> 
 
 def forget_problems(session: Session, owner_id: int, prefixes: Sequence[bytes]) -> None:
     """Those whose message names one of these stored spans."""
-    names = dialect.has_part(session, ExportProblem.message, Span.span_id)
+    names = ExportProblem.message.contains("The span " + Span.span_id + " ")
     named = select(Span.id).where(starts_with_any(Span.key, prefixes), names).exists()
     session.connection().execute(delete(ExportProblem).filter_by(owner_id=owner_id).where(named))
 

@@ -62,5 +62,7 @@ def starts_with(key: QueryableAttribute[bytes], prefix: bytes) -> ColumnElement[
     return key.between(prefix, prefix + _PAST_ANY_KEY)
 
 
-def starts_with_any(key: QueryableAttribute[bytes], prefixes: Sequence[bytes]) -> ColumnElement[bool]:
+def starts_with_any(
+    key: QueryableAttribute[bytes], prefixes: Sequence[bytes]
+) -> ColumnElement[bool]:
     return or_(false(), *(starts_with(key, prefix) for prefix in prefixes))

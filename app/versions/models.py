@@ -4,7 +4,7 @@ from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.dialect import Now
-from app.db.tables import NEVER_REUSE_IDS, Base, Json, Key, file_column, With
+from app.db.tables import NEVER_REUSE_IDS, Base, Json, Key, With, file_column
 
 FILE_PREFIX = "versions"
 

@@ -5,11 +5,12 @@ from sqlalchemy import CheckConstraint, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.dialect import Now, where
-from app.db.tables import EXPIRES, NEVER_REUSE_IDS, Base, Key
+from app.db.tables import EXPIRES, NEVER_REUSE_IDS, Base, Key, With
 
 
 class Webhook(Base):
     __tablename__ = "webhooks"
+    deleted_with = With.NOTHING
     __table_args__ = (Index(None, "owner_id", "id"), NEVER_REUSE_IDS)
 
     id: Mapped[Key]
@@ -34,6 +35,7 @@ class Delivery(Base):
     """One attempt to send one event to one webhook. One that fails adds the next."""
 
     __tablename__ = "webhook_deliveries"
+    deleted_with = With.NOTHING
     __table_args__ = (
         CheckConstraint("(status = 'pending') = (finished_at IS NULL)", name="end"),
         Index(None, "webhook_id", "id"),

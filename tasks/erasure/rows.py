@@ -85,7 +85,10 @@ def erase_remains(run: JobRun) -> None:
         step.progress("compacting", 0, None, 0.9)
     with db.alone() as session:
         # No worker can renew its lease meanwhile, and none must be taken for dead.
-        leases, execute = update(Job).where(has_status(Status.RUNNING)), session.connection().execute
+        leases, execute = (
+            update(Job).where(has_status(Status.RUNNING)),
+            session.connection().execute,
+        )
         longest = purging.sqlite_bytes(session) / SLOWEST_REWRITE
         execute(leases.values(lease_until=dialect.Now(lease + longest)))
         purging.rewrite_sqlite_file(session)

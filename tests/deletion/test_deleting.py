@@ -23,7 +23,9 @@ BULK = "/api/v1/spans/bulk"
 def rows_left(stack, dataset_id):
     with stack.db.read() as session:
         counts = {
-            model.__tablename__: session.scalar(select(func.count()).select_from(model).where(model.of_dataset(dataset_id)))
+            model.__tablename__: session.scalar(
+                select(func.count()).select_from(model).where(model.of_dataset(dataset_id))
+            )
             for model in [*models_deleted_with(With.DATASET), Job]
         }
     return {name: count for name, count in counts.items() if count}
@@ -45,7 +47,9 @@ def test_a_dataset_goes_only_when_all_is_confirmed_and_leaves_its_neighbour_whol
     before = rows_left(stack, neighbour.ids["dataset_id"])
 
     def delete(path=doomed.dataset, **query):
-        return api.delete(path, params={"confirm": doomed.secret} | query, headers={"Idempotency-Key": str(query)})
+        return api.delete(
+            path, params={"confirm": doomed.secret} | query, headers={"Idempotency-Key": str(query)}
+        )
 
     assert refused(delete()) == (409, "dataset_not_archived")
     assert refused(delete(if_empty=True)) == (409, "not_empty")
@@ -111,7 +115,9 @@ def test_a_failed_first_import_leaves_no_dataset_and_a_later_one_leaves_it_be(st
             target.import_file(io.BytesIO(bad)).wait()
         assert names(api) == ["Default", "faq"]
         with pytest.raises(FeedlineError):
-            client.dataset("faq", project="typo").import_file(io.BytesIO(good), encoding="none").wait()
+            client.dataset("faq", project="typo").import_file(
+                io.BytesIO(good), encoding="none"
+            ).wait()
         assert [project.slug for project in client.projects()] == ["default"]
 
 
@@ -133,7 +139,7 @@ def test_matching_spans_go_with_what_hangs_on_them(api):
 
     assert dry["counts"] == job["counts"] == {"spans": 451, "annotations": 1, "evaluations": 1}
     assert (span_ids(api), kept.values()) == (["kept"], {("rating", None): 3})
-    summary = ok(api.get("/api/v1/annotation-summary"))
+    summary = ok(api.get("/api/v1/annotations/summary"))
     assert (summary["keys"][0]["count"], summary["evaluators"][0]["evaluations"]) == (1, 1)
 
 
@@ -143,7 +149,9 @@ def test_later_spans_stay_and_queued_annotations_do_not_come_back(new_stack):
     stack.wait_until()
     api = stack.client()
     define(api, "rating")
-    queued = ok(Span(api, "t", "early").send().annotate(rating=1, headers={"Prefer": "respond-async"}))
+    queued = ok(
+        Span(api, "t", "early").send().annotate(rating=1, headers={"Prefer": "respond-async"})
+    )
     job = ok(api.post(BULK, json={"filter": {}, "all": True, "action": "delete"}))
     Span(api, "t", "late").send()
     stack.start("worker", "--queue", "bulk")
@@ -161,7 +169,9 @@ def test_old_spans_go_unless_someone_annotated_or_queued_them(stack, api):
     queue_id = ok(api.post(QUEUES, json={"display_name": "q"}))["_id"]
     ok(api.post(f"{QUEUES}/{queue_id}/items", json={"items": [queued.ids]}))
     with stack.db.write() as session:
-        owner_id = session.scalar(select(Job.owner_id).order_by(Job.id.desc()).filter_by(kind="annotation").limit(1))
+        owner_id = session.scalar(
+            select(Job.owner_id).order_by(Job.id.desc()).filter_by(kind="annotation").limit(1)
+        )
         session.execute(update(StoredSpan).filter_by(owner_id=owner_id).values(created_at=1))
         session.execute(update(Annotation).filter_by(owner_id=owner_id).values(occurred_at=1))
     Span(api, "new", "new").send()

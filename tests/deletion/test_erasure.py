@@ -9,7 +9,7 @@ from app.deletion.scope import fields_of
 from tests.support.api import ok, refused
 from tests.support.feedback import BATCHES, QUEUES, WAIT, Span, as_lines, define, item, listed
 from tests.support.searching import found
-from tests.support.servers import postgres_program
+from tests.support.servers import program
 
 ERASURES = "/api/v1/erasures"
 ANA, HER_WORDS = "ana-7f3@example.org", "zygomorphic"
@@ -41,16 +41,20 @@ def span_ids(api):
 
 
 def all_that_is_stored(stack):
-    files = {path: path.read_bytes() for path in stack.settings["home"].rglob("*") if path.is_file()}
+    files = {
+        path: path.read_bytes() for path in stack.settings["home"].rglob("*") if path.is_file()
+    }
     files = {k: gzip.decompress(v) if v[:2] == b"\x1f\x8b" else v for k, v in files.items()}
     if url := stack.settings.get("database_url"):
-        files["dump"] = subprocess.check_output([postgres_program("pg_dump"), url])
+        files["dump"] = subprocess.check_output([program("pg_dump"), url])
     return files
 
 
 def places_of_hers(stack):
     words = ANA.encode(), HER_WORDS.encode()
-    return [name for name, held in all_that_is_stored(stack).items() if any(w in held for w in words)]
+    return [
+        name for name, held in all_that_is_stored(stack).items() if any(w in held for w in words)
+    ]
 
 
 def test_with_work_still_queued_nothing_of_hers_is_left_and_all_of_his_is(new_stack):
@@ -58,7 +62,7 @@ def test_with_work_still_queued_nothing_of_hers_is_left_and_all_of_his_is(new_st
     stack.start("api", "--port", stack.port)
     stack.wait_until()
     api = stack.client()
-    bulk, feedback = (stack.start("worker", "--queue", queue) for queue in ("bulk", "feedback"))
+    _, feedback = (stack.start("worker", "--queue", queue) for queue in ("bulk", "feedback"))
     app = stack.client(api.owner, "feedback")
     define(api, "rating", "note")
     hers = Span(api, "t-her", "asks").send(user_id=ANA, input=HER_WORDS * 2000)
@@ -85,16 +89,22 @@ def test_with_work_still_queued_nothing_of_hers_is_left_and_all_of_his_is(new_st
     her_note = item(HER_WORDS, "t-his", "his", "note", identity_id=ANA)
     large = gzip.compress(as_lines([*his_ratings[:10], her_note, *his_ratings[10:]]).encode())
     table = "trace_id,span_id,key,value,identity_id\n"
-    table += f't-his,his,note,"{HER_WORDS}\nagain",{ANA}\nt-his,his,rating,3,cy\nt-his,his,rating,8,di\n'
+    table += (
+        f't-his,his,note,"{HER_WORDS}\nagain",{ANA}\nt-his,his,rating,3,cy\nt-his,his,rating,8,di\n'
+    )
     events = [search("e-late", HER_WORDS, metadata={"user_id": ANA}), search("e-his-2", "more")]
-    clicks = [{"event_id": "e-his", "rank": 1, "kind": "click", "identity_id": who} for who in (ANA, "bo")]
+    clicks = [
+        {"event_id": "e-his", "rank": 1, "kind": "click", "identity_id": who} for who in (ANA, "bo")
+    ]
     review = {"judgments": [], "missing_positives": [HER_WORDS]}
     queued = [
         api.post(BATCHES, content=large),
         api.post(BATCHES, content=table),
         api.post(f"{api.dataset}/retrieval-events", json={"items": events}),
         api.post(f"{api.dataset}/signals", json={"items": clicks}),
-        api.post(f"{api.dataset}/promotions", json={"items": [{"event_id": "e-late", "review": review}]}),
+        api.post(
+            f"{api.dataset}/promotions", json={"items": [{"event_id": "e-late", "review": review}]}
+        ),
     ]
     request = his.annotate(by=ANA, note=HER_WORDS, headers=NO_WAIT)
     assert places_of_hers(stack)
@@ -116,7 +126,7 @@ def test_with_work_still_queued_nothing_of_hers_is_left_and_all_of_his_is(new_st
     assert places_of_hers(stack) == []
     assert (span_ids(api), anchors(api)) == (["his"], ["his search"])
     assert found(api, "search") == ["about his search"]
-    rating, note = ok(api.get("/api/v1/annotation-summary"))["keys"]
+    rating, note = ok(api.get("/api/v1/annotations/summary"))["keys"]
     assert (note["count"], rating["count"], listed(api)["total_count"]) == (0, 7002, 7002)
     assert {one["value"]: one["count"] for one in rating["values"]} == {3: 1, 4: 7000, 5: 1}
     assert ok(api.get(f"{api.dataset}/retrieval-events/e-his"))["signals"][0]["count"] == 1
@@ -169,13 +179,17 @@ def test_in_a_shared_trace_only_her_spans_and_those_below_them_go(api):
             "traceId": "ab" * 16,
             "spanId": ids[name],
             "parentSpanId": ids.get(parent, ""),
-            "attributes": [{"key": "user.id", "value": {"stringValue": users[name]}}] if name in users else [],
+            "attributes": [{"key": "user.id", "value": {"stringValue": users[name]}}]
+            if name in users
+            else [],
         }
         for name, parent in parents.items()
     ]
     ok(api.post("/v1/traces", json={"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}))
     promote(api, *(search(name, name, trace_id="ab" * 16, span_id=ids[name]) for name in parents))
-    api.succeeded(api.post("/api/v1/spans/bulk", json={"filter": {"user_id": "bo"}, "action": "delete"}))
+    api.succeeded(
+        api.post("/api/v1/spans/bulk", json={"filter": {"user_id": "bo"}, "action": "delete"})
+    )
 
     erase(api)
 
@@ -191,7 +205,7 @@ def test_a_reviewers_own_work_goes_only_when_asked(stack, api):
     api.succeeded(Span(app).annotate(by="ana", rating=1))
     queue = f"{QUEUES}/{ok(api.post(QUEUES, json={'display_name': 'q'}))['_id']}"
     [entry] = ok(api.post(f"{queue}/items", json={"items": [span.ids]}))
-    ok(reviewer.post(f"{queue.replace('/v2', '/api/v1')}/items/{entry['_id']}/done"))
+    ok(reviewer.post(f"{queue}/items/{entry['_id']}/done"))
     event = f"{api.dataset}/retrieval-events/e"
     ok(api.post(f"{api.dataset}/retrieval-events", json=search("e", "q")))
     ok(reviewer.put(f"{event}/review", json=RELEVANT))
@@ -208,7 +222,10 @@ def test_a_reviewers_own_work_goes_only_when_asked(stack, api):
 
 @pytest.mark.parametrize("identity_id", ["", "  ", None])
 def test_an_erasure_must_name_someone(api, identity_id):
-    assert refused(api.post(ERASURES, json={"identity_id": identity_id})) == (400, "invalid_request")
+    assert refused(api.post(ERASURES, json={"identity_id": identity_id})) == (
+        400,
+        "invalid_request",
+    )
 
 
 @pytest.mark.parametrize(

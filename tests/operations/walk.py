@@ -11,6 +11,7 @@ from tests.support.receiver import shared_receiver
 SOUND = {"type": "correction", "value": "v", "output_type": "string", "filter": ..., "keys": ...}
 SOUND |= {"url": shared_receiver().url, "events": ..., "event": "job.cancelled"}
 PAGE_PARTS = {"tab": "imports", "page": "jobs", "name": "start.js", "version": "1"}
+DESTRUCTIVE = {"/api/v1/spans/bulk", "/api/v1/erasures"}  # other stops need what they would take
 FILE = b"anchor,positive\nq,p\n"
 
 
@@ -45,13 +46,18 @@ class Stop:
             for one in self.operation.get("parameters", ())
             if one["in"] == "query" and (one["required"] or one["name"] == optional)
         }
+        if any(one["name"] == "confirm" for one in self.operation.get("parameters", ())):
+            query["dry_run"] = True
         url = self.path.format(**PAGE_PARTS | ids)
         request = {"method": self.method, "url": url, "params": query}
         content = self.operation.get("requestBody", {}).get("content", {})
         if "application/x-protobuf" in content:
             return request | {"json": {}}
         if "application/json" in content:
-            return request | {"json": filler.value("", content["application/json"]["schema"])}
+            body = filler.value("", content["application/json"]["schema"])
+            return request | {
+                "json": body | {"dry_run": True} if self.path in DESTRUCTIVE else body
+            }
         return request | ({"content": FILE} if content and "upload_id" not in query else {})
 
 

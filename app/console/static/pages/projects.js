@@ -5,6 +5,7 @@ import { dialog, field, input } from "../lib/forms.js";
 import { loading, pagedList } from "../lib/lists.js";
 import { datasetApi, datasetPage, given, mayWrite, projectApi } from "../lib/place.js";
 import { badge, button, empty, heading, table, toast } from "../lib/widgets.js";
+import { askToDelete } from "../parts/deleting.js";
 import { originBadge } from "../parts/tags.js";
 
 export default async function show(root) {
@@ -72,10 +73,12 @@ function projectSection(slug) {
       askName("New dataset", "Create dataset", "", (name) =>
         post(`${projectApi(slug)}/datasets`, { name }),
       );
+    const drop = () => askToDelete("project", slug, projectApi(slug), () => location.assign("/"));
     const header = h(
       "header.row",
       h("h2.text", slug),
       h("span.muted.grow.nowrap", `${data.length} of ${max_datasets} datasets`),
+      button("Delete project…", drop, "quiet small writes"),
       button([icon("plus"), "New dataset"], create, "small writes", { "data-key": "new" }),
     );
     return h(
@@ -102,6 +105,7 @@ function projectSection(slug) {
     const path = datasetApi(slug, dataset.id);
     const rename = () =>
       askName("Rename dataset", "Rename", dataset.name, (name) => put(path, { name }));
+    const drop = () => askToDelete("dataset", dataset.name, path, section.load);
     async function toggle() {
       await post(`${path}/${dataset.archived_at ? "unarchive" : "archive"}`);
       toast(`${dataset.name} is ${dataset.archived_at ? "open to changes again" : "archived"}.`);
@@ -112,6 +116,7 @@ function projectSection(slug) {
       !dataset.archived_at &&
         h("a.button.quiet.small", { href: datasetPage("imports", {}, slug, dataset.id) }, "Import"),
       !dataset.archived_at && button("Rename", rename, "quiet small"),
+      dataset.archived_at && !dataset.is_default && button("Delete…", drop, "quiet small"),
       button(dataset.archived_at ? "Unarchive" : "Archive", toggle, "quiet small", {
         "data-key": dataset.id,
       }),

@@ -18,6 +18,7 @@ import {
   table,
   time,
 } from "../lib/widgets.js";
+import { deleteSpansButton, eraseButton } from "./deleting.js";
 import { addToQueueButton } from "./queues/dialogs.js";
 import { filterBar, FILTERS } from "./span-filters.js";
 
@@ -40,7 +41,13 @@ export async function showSpans(root, { title, about, path, kind, pageOf, none }
   const currentFilter = () => ({ ...asked(...FILTERS), ...(kind && { kind }) });
   fill(
     root,
-    heading(title, about, addToQueueButton(currentFilter)),
+    heading(
+      title,
+      about,
+      eraseButton(() => currentFilter().user_id, list.load),
+      deleteSpansButton(currentFilter, list.load),
+      addToQueueButton(currentFilter),
+    ),
     problems,
     filterBar(list, !kind),
     list,
