@@ -124,7 +124,7 @@ def fields_of(line: str) -> Fields:
         if isinstance(item := orjson.loads(line.lstrip("\ufeff")), dict):
             return item
     found: dict[str, Any] = {}
-    for name, as_json, quoted, bare in _ID_FIELD.findall(line):
+    for name, as_json, quoted, bare in _ID_FIELD.findall(line.encode(errors="replace").decode()):
         with suppress(orjson.JSONDecodeError):
             found.setdefault(name, orjson.loads(as_json) if as_json else quoted or bare)
     return found | {"metadata": {"user_id": found.get("user_id")}}

@@ -16,7 +16,7 @@ def drop(session: Session, dataset_id: int) -> Sequence[str]:
     """Returns the keys of its files. A job that is building it has read what is to go."""
     job_id = session.scalar(select(SearchIndex.job_id).filter_by(dataset_id=dataset_id))
     if job := jobs.lock(session, job_id) if job_id else None:
-        jobs.restart(session, job)
+        jobs.stop(session, job)
     session.execute(update(SearchIndex).filter_by(dataset_id=dataset_id).values(format=None))
     files = delete(IndexFile).filter_by(dataset_id=dataset_id)
     return session.connection().scalars(files.returning(IndexFile.file_key)).all()

@@ -52,9 +52,9 @@ class Events:
                 self.ids[row.event_key] = row.event_id
                 self.claim(session, row.event_id)
 
-    def claim(self, session: Session, event_id: str) -> None:
+    def claim(self, session: Session, event_id: object) -> None:
         """The id of an event of theirs that is not stored. Someone else's may have it by now."""
-        if event_id not in self.names:
+        if isinstance(event_id, str) and "\0" not in event_id and event_id not in self.names:
             stored = select(RetrievalEvent.id).filter_by(dataset_id=self.dataset_id)
             if session.scalar(stored.filter_by(event_id=event_id)) is None:
                 self.names.add(event_id)

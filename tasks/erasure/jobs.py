@@ -45,7 +45,7 @@ def claim_sent_events(run: JobRun, scope: Scope) -> None:
             for _, line in _lines(run, job):
                 if events and scope.has_event(origin_of(item := fields_of(line))):
                     with run.runtime.db.read() as session:
-                        events.claim(session, str(item.get("event_id")))
+                        events.claim(session, item.get("event_id"))
 
 
 def erase_from_jobs(run: JobRun, scope: Scope) -> int:
