@@ -14,6 +14,7 @@ from cli import (
     annotations,
     audit,
     corpus,
+    deleting,
     export,
     imports,
     jobs,
@@ -53,10 +54,12 @@ feedline.command()(audit.findings)
 feedline.command()(corpus.corpus)
 feedline.command()(export.export)
 feedline.command()(versions.versions)
+feedline.command()(deleting.erase)
 feedline.command()(roles.serve)
 feedline.command()(roles.api)
 feedline.command()(roles.worker)
 feedline.command()(roles.migrate)
+feedline.add_typer(deleting.commands, name="delete")
 feedline.add_typer(queues.commands, name="queues")
 feedline.add_typer(webhooks.commands, name="webhooks")
 feedline.add_typer(keys.commands, name="keys")

@@ -55,10 +55,9 @@ def plan(session: Session, dataset: Dataset, asked: DeleteQuery, *, whole: bool)
     params = DeletionParams(
         project_id=dataset.project_id, dataset_id=None if whole else dataset.id, asked=asked
     )
+    planned = (PROJECT_JOB if whole else DATASET_JOB).plan(params, dataset)
     lock_targets(session, params)
-    if whole:
-        return replace(PROJECT_JOB.plan(params, dataset), dataset_id=None)
-    return DATASET_JOB.plan(params, dataset)
+    return replace(planned, dataset_id=params.dataset_id)
 
 
 def lock_targets(session: Session, params: DeletionParams) -> list[Dataset]:

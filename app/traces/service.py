@@ -4,16 +4,17 @@ import secrets
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import Owner
 from app.core.errors import NotFound
 from app.db import dialect
 from app.traces import conventions, ids
+from app.traces.deleting import delete_spans
 from app.traces.feedback import Feedback
 from app.traces.instants import to_micros
-from app.traces.models import LABELS, Evaluation, RecordedSpan, Span
+from app.traces.models import LABELS, Span
 from app.traces.schemas import SpanIn, SpanReceipt, Telemetry, as_json
 
 
@@ -156,13 +157,8 @@ def get_log(session: Session, owner_id: int, log_id: int) -> Span:
 def delete_trace(session: Session, feedback: Feedback, owner_id: int, trace_id: str) -> None:
     lock_feedback(session, owner_id)
     had_feedback = feedback.delete_trace(session, owner_id, trace_id)
-    if not delete_spans(session, ids.trace_key(owner_id, trace_id)) and not had_feedback:
+    if (
+        not delete_spans(session, owner_id, [ids.trace_key(owner_id, trace_id)])
+        and not had_feedback
+    ):
         raise TraceNotFound(f'The trace "{trace_id[:256]}" was not found. Check its id.')
-
-
-def delete_spans(session: Session, trace_key: bytes) -> int:
-    """Deletes their evaluations too. Returns how many spans there were."""
-    connection = session.connection()
-    for table in Evaluation, RecordedSpan:
-        connection.execute(delete(table).where(ids.starts_with(table.span_key, trace_key)))
-    return connection.execute(delete(Span).where(ids.starts_with(Span.key, trace_key))).rowcount

@@ -4,6 +4,7 @@ A batch keeps everyone else's items on the same lines, so its checkpoint and its
 """
 
 import io
+import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,12 +15,12 @@ from sqlalchemy import select
 from app.accounts.service import Caller, caller_of_key
 from app.annotations import tables
 from app.core.errors import FeedlineError
+from app.core.settings import MIB
 from app.db.batching import split_by_size
 from app.deletion.jobs import ERASURE_JOB
 from app.deletion.scope import BATCHES, EVENT_BATCHES, RULES, Scope, Sieve, fields_of
 from app.formats.json import json_lines
 from app.formats.text import TextFile
-from app.formats.writers import gathered
 from app.imports.options import ReadOptions
 from app.imports.reading import open_records
 from app.jobs import erasing
@@ -119,7 +120,7 @@ class _JobErasure:
         if fault:
             key = EXPIRED_INPUT
         elif key:
-            key = self.run.runtime.storage.save("batches", gathered(self._cleaned())).key
+            key = self._store_cleaned()
             params = params | ({"is_rewritten": True} if params.get("is_table") else {})
         if self.job.input_key is None:
             params = params | {"lines": None if fault else b"".join(self._cleaned()).decode()}
@@ -137,6 +138,14 @@ class _JobErasure:
                 self.run.runtime.storage.delete(key)
             raise
         _remove_replaced_file(self.run)
+
+    def _store_cleaned(self) -> str:
+        """By way of a file without a name: the storage cannot be read while it takes pieces."""
+        runtime = self.run.runtime
+        with tempfile.TemporaryFile(dir=runtime.settings.home) as spool:
+            spool.writelines(self._cleaned())
+            spool.seek(0)
+            return runtime.storage.save("batches", iter(lambda: spool.read(MIB), b"")).key
 
     def _cleaned(self) -> Iterator[bytes]:
         last = 0
