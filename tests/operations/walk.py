@@ -100,7 +100,7 @@ class _Filler:
         if schema.get("type") == "array":
             return [self.value(_singular(name), schema["items"])]
         plain = {"string": "x", "integer": 1, "number": 1, "boolean": True}
-        choices = schema.get("enum") or [plain.get(str(schema.get("type")))]
+        choices = schema.get("enum") or [schema.get("const", plain.get(str(schema.get("type"))))]
         return (SOUND | self.ids).get(name, choices[0])
 
     def _object(self, schema):
