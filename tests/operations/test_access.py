@@ -15,7 +15,7 @@ from tests.support.workspace import Workspace
 # The rules are stated here, apart from the routes' own, so that a slip in those shows.
 PUBLIC = r"GET /(healthz|readyz|openapi.json|docs.*|assets/.*|sign-in)|POST /sign-(in|out)"
 FOR_FEEDBACK_KEYS = (
-    r"POST .*/(retrieval-events|spans|traces|evaluations|annotation|annotation-batches)"
+    r"POST .*/(retrieval-events|signals|spans|traces|evaluations|annotation|annotation-batches)"
     r"|DELETE .*/annotation|GET /api/v1/jobs.*"
 )
 FOR_REVIEW_KEYS = (
