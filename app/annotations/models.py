@@ -20,7 +20,8 @@ _HASH_BYTES = 8
 _ANONYMOUS = digest("")
 SUBJECT_BYTES = SPAN_KEY_BYTES + _HASH_BYTES
 SLOT_BYTES = SUBJECT_BYTES + _HASH_BYTES
-IS_SHORT, IS_LONG = "length(value) <= 500", "length(value) > 500"  # too long for an index
+# PostgreSQL cannot index a long value. On SQLite, all values are in the index of the short ones.
+IS_SHORT, IS_LONG = "length(value) <= 500", "length(value) > 500"
 
 
 @lru_cache(maxsize=4096)
@@ -59,9 +60,10 @@ def _newest_first(name: str, *columns: str, condition: str) -> Index:
     return Index(f"ix_annotations_{name}", *order, **where(f"value IS NOT NULL{condition}"))
 
 
-def _by_span(name: str, *columns: str, condition: str) -> Index:
+def _by_span(name: str, *columns: str, condition: str, on_sqlite: str) -> Index:
     order = ("owner_id", "key", *columns, "span_row")
-    return Index(f"ix_annotations_{name}", *order, **where(f"span_row IS NOT NULL{condition}"))
+    partial = where(f"span_row IS NOT NULL{condition}", f"span_row IS NOT NULL{on_sqlite}")
+    return Index(f"ix_annotations_{name}", *order, **partial)
 
 
 class Annotation(Base):
@@ -78,9 +80,9 @@ class Annotation(Base):
         _newest_first("key", "key", condition=""),
         _newest_first("reviewer", "reviewer", condition=" AND reviewer IS NOT NULL"),
         _newest_first("pending", condition=" AND awaited_span IS NOT NULL"),
-        _by_span("span", condition=""),
-        _by_span("short_value", "value", condition=f" AND {IS_SHORT}"),
-        _by_span("long_value", condition=f" AND {IS_LONG}"),
+        _by_span("span", condition="", on_sqlite=""),
+        _by_span("short_value", "value", condition=f" AND {IS_SHORT}", on_sqlite=""),
+        _by_span("long_value", condition=f" AND {IS_LONG}", on_sqlite=" AND span_row < 0"),
         Index(None, "awaited_span", **where("awaited_span IS NOT NULL")),
         Index(None, "owner_id", "evaluator", "parent_id", **where("evaluator IS NOT NULL")),
         NEVER_REUSE_IDS,

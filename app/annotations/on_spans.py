@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from sqlalchemy import ColumnElement, Row, Select, and_, func, or_, select, text
+from sqlalchemy import ColumnElement, Row, Select, and_, false, func, or_, select, text, true
 from sqlalchemy.orm import Session
 
 from app.annotations import writing
@@ -19,6 +19,7 @@ from app.annotations.models import (
     SUBJECT_BYTES,
     Annotation,
 )
+from app.db import dialect
 from app.traces import ids
 from app.traces.feedback import MOST_SHOWN, Opinion, SpanAnnotation, SpanFeedback, ValueFilter
 from app.traces.instants import to_micros
@@ -55,11 +56,13 @@ class AnnotationsOnSpans:
         rows = rows.where(Annotation.owner_id == owner_id, Annotation.key == wanted.key)
         timed = rows.where(*_period(wanted))
         matches = value_conditions(wanted.value, wanted.min, wanted.max)
-        values = _short_values(session, rows.where(text(IS_SHORT)), wanted) if matches else None
+        short = true() if dialect.is_sqlite(session) else text(IS_SHORT)
+        values = _short_values(session, rows.where(short), wanted) if matches else None
         if values is None:
             return [timed.where(*matches)]
-        short = [timed.where(text(IS_SHORT), Annotation.value == value) for value in values]
-        return [*short, timed.where(text(IS_LONG), *matches)]
+        long = false() if dialect.is_sqlite(session) else text(IS_LONG)
+        by_value = [timed.where(short, Annotation.value == value) for value in values]
+        return [*by_value, timed.where(long, *matches)]
 
     def delete_trace(self, session: Session, owner_id: int, trace_id: str) -> bool:
         deleted = writing.erase_trace(session, owner_id, ids.trace_key(owner_id, trace_id))

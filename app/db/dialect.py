@@ -316,12 +316,13 @@ def _lowered(cases: str) -> str:
     return "\0" if cases[1:] else cases
 
 
-def where(condition: str) -> dict[str, Any]:
+def where(condition: str, on_sqlite: str | None = None) -> dict[str, Any]:
     """The arguments that make an `Index` partial.
 
     A query uses such an index only if it has the same condition with its values written out.
+    On SQLite, a function in the condition makes every insert into the table keep a journal.
     """
-    return {"sqlite_where": text(condition), "postgresql_where": text(condition)}
+    return {"sqlite_where": text(on_sqlite or condition), "postgresql_where": text(condition)}
 
 
 def prefer_indexes(session: Session) -> None:

@@ -26,7 +26,10 @@ class Span(Base):
         Index(None, "owner_id", "kind", "id"),
         Index(None, "owner_id", "status", "id", **where(FAILED)),
         Index(None, "owner_id", "created_at", "id"),
-        *(Index(None, "owner_id", label, "id", **where(is_indexed(label))) for label in LABELS),
+        *(
+            Index(None, "owner_id", label, "id", **where(is_indexed(label), f"{label} IS NOT NULL"))
+            for label in LABELS
+        ),
         NEVER_REUSE_IDS,
     )
 

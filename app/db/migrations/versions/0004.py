@@ -25,7 +25,8 @@ def upgrade() -> None:
     _index("spans", "owner_id_status_id", ["owner_id", "status", "id"], "status = 'error'")
     _index("spans", "owner_id_created_at_id", ["owner_id", "created_at", "id"])
     for name in _LABELS:
-        _index("spans", f"owner_id_{name}_id", ["owner_id", name, "id"], f"length({name}) <= 500")
+        conditions = f"length({name}) <= 500", f"{name} IS NOT NULL"
+        _index("spans", f"owner_id_{name}_id", ["owner_id", name, "id"], *conditions)
     _link_annotations()
     _add_signals()
     op.create_table(
@@ -39,10 +40,19 @@ def upgrade() -> None:
     )
 
 
-def _index(table: str, name: str, columns: list[str], condition: str | None = None) -> None:
-    where = None if condition is None else sa.text(condition)
+def _index(
+    table: str,
+    name: str,
+    columns: list[str],
+    where: str | None = None,
+    on_sqlite: str | None = None,
+) -> None:
     op.create_index(
-        f"ix_{table}_{name}", table, columns, sqlite_where=where, postgresql_where=where
+        f"ix_{table}_{name}",
+        table,
+        columns,
+        sqlite_where=sa.text(on_sqlite or where) if where else None,
+        postgresql_where=sa.text(where) if where else None,
     )
 
 
@@ -58,8 +68,8 @@ def _link_annotations() -> None:
     linked, of_key = "span_row IS NOT NULL", ["owner_id", "key"]
     _index("annotations", "span", [*of_key, "span_row"], linked)
     short, long = (f"{linked} AND length(value) {sign} 500" for sign in ("<=", ">"))
-    _index("annotations", "short_value", [*of_key, "value", "span_row"], short)
-    _index("annotations", "long_value", [*of_key, "span_row"], long)
+    _index("annotations", "short_value", [*of_key, "value", "span_row"], short, linked)
+    _index("annotations", "long_value", [*of_key, "span_row"], long, f"{linked} AND span_row < 0")
 
 
 def _add_signals() -> None:
