@@ -76,10 +76,10 @@ def create_app(settings: Settings) -> Flask:
     }
     app.url_map.converters.update(CONVERTERS)
     app.url_map.merge_slashes = False
+    app.after_request(capacity.finish)  # the first runs last, so no hook can raise after it
     observe_requests(app)
     app.before_request(partial(check_access, signed_in_caller))
     app.after_request(_forbid_sniffing)
-    app.after_request(capacity.finish)
     answer_failures(app)
     for router in ROUTERS:
         app.register_blueprint(router.blueprint)

@@ -6,7 +6,7 @@ the work: turns to run, room for large bodies and pages, and file transfers.
 
 import tempfile
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from threading import Semaphore
 from typing import IO, TypeVar
@@ -125,13 +125,8 @@ class Capacity:
         return who
 
     def _move_to_disk(self, response: Response) -> None:
-        file = request_spool()
-        try:
-            file.write(response.get_data())
-            file.seek(0)
-        except OSError:  # with a full disk, reading is what must still work
-            return
-        response.response = iter(partial(file.read, SMALL_BYTES), b"")
+        with suppress(OSError):  # with a full disk, reading is what must still work
+            response.response = spooled([response.get_data()])
 
 
 class _Share:
@@ -173,6 +168,15 @@ def request_spool() -> IO[bytes]:
     spool = tempfile.SpooledTemporaryFile(SMALL_BYTES, dir=home)  # noqa: SIM115
     g.setdefault("spools", []).append(spool)
     return spool
+
+
+def spooled(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """The same bytes, all made now, so that a slow client keeps none of them in memory."""
+    file = request_spool()
+    for piece in pieces:
+        file.write(piece)
+    file.seek(0)
+    return iter(partial(file.read, SMALL_BYTES), b"")
 
 
 def is_admitted() -> bool:

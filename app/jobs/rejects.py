@@ -7,9 +7,11 @@ from typing import Any, NamedTuple, Self
 from sqlalchemy import func, select
 
 from app.core.errors import FeedlineError
+from app.core.settings import MIB
 from app.db.batching import split_by_size
 from app.db.engine import Database
 from app.formats.spreadsheets import spreadsheet_csv
+from app.http.capacity import free_room, make_room
 from app.jobs.models import Job, StoredReject
 
 EXCERPT_CHARS = 200
@@ -79,15 +81,17 @@ def _spelled_out(record: str) -> str:
 
 
 def read_rejects(db: Database, job: Job) -> Iterator[Sequence[Reject]]:
-    """Read a part at a time, so that a slow download holds no connection."""
+    """A part at a time, since one record can be as large as a request."""
     of_job = select().where(StoredReject.job_id == job.id).order_by(StoredReject.position)
     fields = [getattr(StoredReject, name) for name in Reject._fields]
     for start in range(0, job.reject_count, REJECTS_PER_READ):
         ahead = of_job.where(StoredReject.position >= start).limit(REJECTS_PER_READ)
         with db.read() as session:
             sizes = session.scalars(ahead.add_columns(func.length(StoredReject.record))).all()
-        for part in split_by_size(sizes):
+        for part in split_by_size(sizes, MIB):
+            make_room(sum(sizes[part]))
             rows = of_job.where(StoredReject.position >= start + part.start)
             with db.read() as session:
                 found = session.execute(rows.add_columns(*fields).limit(len(sizes[part]))).all()
             yield list(map(Reject._make, found))
+            free_room()

@@ -4,7 +4,7 @@ from app.accounts.service import Caller
 from app.core.errors import Busy
 from app.core.runtime import Runtime
 from app.db.engine import Database
-from app.http.capacity import Capacity
+from app.http.capacity import Capacity, spooled
 from app.http.pagination import Page
 from app.http.routing import ANY_KEY, Router, provider
 from app.jobs import rejects, service
@@ -55,9 +55,11 @@ def list_rejects(
     """List the rows that a job left out."""
     name = f"job-{job.id}-rejects"
     if query.format == "csv":
-        return capacity.download(rejects.as_csv(db, job), f"{name}.csv", "text/csv")
+        return capacity.download(spooled(rejects.as_csv(db, job)), f"{name}.csv", "text/csv")
     if query.format == "jsonl":
-        return capacity.download(rejects.as_json_lines(db, job), f"{name}.jsonl", JSON_LINES)
+        return capacity.download(
+            spooled(rejects.as_json_lines(db, job)), f"{name}.jsonl", JSON_LINES
+        )
     with db.read() as session:
         return service.list_rejects(session, job, query)
 

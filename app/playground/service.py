@@ -17,6 +17,7 @@ from app.datasets.changelog import Watermark, current_watermark, has_few_changes
 from app.db import dialect
 from app.db.dialect import Now, upsert
 from app.db.engine import Database
+from app.http.capacity import free_room
 from app.http.pagination import Page, rows_that_fit
 from app.jobs.kinds import Keep, Kind
 from app.jobs.models import UNFINISHED, Job, Queue, Status
@@ -59,6 +60,7 @@ class Searcher:
             self.waker.wake(Queue.BULK)
             patience = self._patience(job, indexed) if wait is None else wait
             left = max(patience - (time.monotonic() - start), 0)
+            free_room()  # or every large request would wait for this job too
             job = wait_for(self.runtime.db, job, left)
             if job.status != Status.SUCCEEDED:
                 with self.runtime.db.read() as session:
