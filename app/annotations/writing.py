@@ -7,7 +7,7 @@ keeps a second, hidden row for the write that does not show.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, delete, func, select, tuple_, update
@@ -67,6 +67,7 @@ class Written(NamedTuple):
 
 
 _STAMP_NAMES = Write._fields[:3]
+_STAMP_OF = itemgetter(0, 1, 2)
 _WRITE_COLUMNS: dict[str, type] = {
     **dict.fromkeys(Write._fields, str),
     **dict.fromkeys(_STAMP_NAMES, int),
@@ -201,6 +202,33 @@ def _changes(
     session: Session, owner_id: int, writes: Sequence[Write]
 ) -> tuple[list[Write], list[Write], list[int]]:
     """The rows to insert as shown and as hidden, and the ids of those that they replace."""
+    latest: dict[bytes, Write] = {}
+    contested = set()  # the slots in which the latest write may not be the one that shows
+    for write in sorted(writes, key=_STAMP_OF):
+        if write.slot in latest and latest[write.slot].source != write.source:
+            contested.add(write.slot)
+        latest[write.slot] = write
+    stored = select(Annotation.id, Annotation.slot, Annotation.source, *STAMP)
+    stored = stored.where(dialect.among(session, Annotation.slot, list(latest)))
+    replaced = []
+    for row in session.connection().execute(stored).all():
+        row_id, slot, source = row[:3]
+        write = latest[slot]
+        if slot in contested or write.source != source or write.value is None:
+            contested.add(slot)
+        elif write.stamp > row[3:]:
+            replaced.append(row_id)
+        else:
+            del latest[slot]
+    shown = [write for slot, write in latest.items() if slot not in contested]
+    settled = _settle_all(session, owner_id, [w for w in writes if w.slot in contested])
+    return shown + settled[0], settled[1], replaced + settled[2]
+
+
+def _settle_all(
+    session: Session, owner_id: int, writes: Sequence[Write]
+) -> tuple[list[Write], list[Write], list[int]]:
+    """The changes to contested slots, whose stored rows are read whole, hidden ones too."""
     by_slot = defaultdict(list)
     for write in writes:
         by_slot[write.slot].append(write)
@@ -210,9 +238,6 @@ def _changes(
     hidden: list[Write] = []
     replaced = []
     for slot, rivals in by_slot.items():
-        if len(rivals) == 1 and slot not in stored_shown:
-            shown += rivals
-            continue
         before = stored_shown.get(slot), stored_hidden.get(slot)
         after = _settle(session, owner_id, [*(row.write for row in before if row), *rivals])
         for old, new, inserted in zip(before, after, (shown, hidden), strict=True):
@@ -224,7 +249,7 @@ def _changes(
 
 def _settle(session: Session, owner_id: int, rivals: Iterable[Write]) -> tuple[Write, Write | None]:
     """Of one slot's writes, the one that shows, and one that a late write could still need."""
-    latest, *earlier = sorted(rivals, key=attrgetter("stamp"), reverse=True)
+    latest, *earlier = sorted(rivals, key=_STAMP_OF, reverse=True)
     reviewed = next((write for write in earlier if write.source != "app"), None)
     if latest.source != "app" or reviewed is None:
         return latest, None
