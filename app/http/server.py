@@ -5,6 +5,7 @@ lingers over a closing connection in its one accepting thread.
 """
 
 import ctypes
+import errno
 import os
 import resource
 import socket
@@ -22,6 +23,7 @@ from gunicorn.config import Config
 from gunicorn.glogging import Logger
 from gunicorn.http.message import Request
 from gunicorn.workers.gthread import ThreadWorker
+from structlog.contextvars import clear_contextvars
 
 from app.core.settings import Settings
 from app.http.capacity import ON_ADMISSION
@@ -42,7 +44,8 @@ class _SharedLog(Logger):  # type: ignore[misc]
         self.error_log.propagate = True
 
     def exception(self, *args: Any, **options: Any) -> None:
-        if not isinstance(sys.exception(), BlockingIOError):  # a client that met its deadline
+        met_deadline = getattr(sys.exception(), "errno", None) in (errno.EAGAIN, errno.ETIMEDOUT)
+        if not met_deadline:
             super().exception(*args, **options)
 
 
@@ -119,10 +122,7 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
 
     def enqueue_req(self, conn: Any) -> None:
         if not conn.initialized:
-            # The kernel's timeouts restart with every byte, and cost no call for each read. A send
-            # that moved a few bytes returns after its timeout, so a stall takes two to show.
-            _set_timeout(conn.sock, socket.SO_RCVTIMEO, self.idle_seconds)
-            _set_timeout(conn.sock, socket.SO_SNDTIMEO, self.idle_seconds / 2)
+            _set_deadlines(conn.sock, self.idle_seconds)
             conn.data_ready = True  # its thread may as well wait in the first read
         self._expendable[conn.sock] = conn
         super().enqueue_req(conn)
@@ -130,6 +130,7 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
     def handle(self, conn: Any) -> Any:
         conn.init()
         conn.parser.mesg_class = _Request
+        clear_contextvars()  # or gunicorn's own lines get the id of this thread's last request
         keep_open = super().handle(conn)
         if not keep_open:
             _linger(conn.sock)
@@ -162,10 +163,17 @@ def _share_one_heap() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
-def _set_timeout(sock: socket.socket, option: int, seconds: float) -> None:
+def _set_deadlines(sock: socket.socket, seconds: float) -> None:
+    """The kernel's timeouts restart with every byte, and cost no call for each read or send.
+
+    `SO_SNDTIMEO` will not do for answers. It times a call, not the client, so it takes three
+    rounds to show a stall, and yet cuts off a client that is slow to drain the kernel's buffer.
+    """
     with suppress(OSError):
         timeval = struct.pack("ll", *divmod(int(seconds * 1e6), 1_000_000))
-        sock.setsockopt(socket.SOL_SOCKET, option, timeval)
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeval)
+        if sys.platform == "linux":
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(seconds * 1000))
 
 
 def _linger(sock: socket.socket) -> None:

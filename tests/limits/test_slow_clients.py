@@ -5,6 +5,7 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from random import Random
 
 import httpx
@@ -102,6 +103,14 @@ def test_connections_without_a_key_make_way_once_all_are_taken(patient_stack, st
         assert rest_of(upload).startswith(b"HTTP/1.1 202")
 
 
+def test_what_is_no_request_is_not_logged_as_an_earlier_one(stack, api, connect):
+    ok(api.get("/api/v1/jobs"))
+    rest_of(connect(b"no request\r\n\r\n"))
+    lines = [line for line in stack.log.read_text().splitlines() if "Invalid request" in line]
+    assert lines
+    assert not any("request_id" in line for line in lines)
+
+
 def test_headers_are_bounded_in_all_and_not_only_one_by_one(api):
     def padded(count):
         return api.get("/healthz", headers={f"X-{n}": "x" * 7000 for n in range(count)})
@@ -155,13 +164,29 @@ def test_a_slow_client_that_keeps_moving_is_served(api, connect):
     assert rest_of(connection).startswith(b"HTTP/1.1 202")
 
 
-def test_downloads_that_nobody_reads_hold_up_no_other_owner_and_are_dropped(stack, api, connect):
-    def export_of(client):
-        rows = "".join(f"q{n},{'word ' * 40_000}{n}\n" for n in range(40))
-        client.succeeded(client.send_file(f"anchor,positive\n{rows}"))
-        frozen = client.succeeded(client.post(f"{client.dataset}/versions"))["result"]
-        return f"{client.dataset}/versions/{frozen['version_id']}/export?profile=pairs"
+def export_of(client):
+    rows = "".join(f"q{n},{'word ' * 40_000}{n}\n" for n in range(40))
+    client.succeeded(client.send_file(f"anchor,positive\n{rows}"))
+    frozen = client.succeeded(client.post(f"{client.dataset}/versions"))["result"]
+    return f"{client.dataset}/versions/{frozen['version_id']}/export?profile=pairs"
 
+
+def server_holds(connection):
+    """Even a closed socket keeps megabytes in the kernel, for as long as it has bytes to send."""
+    ends = f":{connection.getpeername()[1]:04X} 0100007F:{connection.getsockname()[1]:04X}"
+    return ends in Path("/proc/net/tcp").read_text()
+
+
+def test_a_download_that_is_read_slowly_is_served(api, connect):
+    connection = connect(head(api, "GET", export_of(api)))
+    start = b""
+    for _ in range(12):
+        start += connection.recv(1 << 16)
+        time.sleep(IDLE_SECONDS / 8)
+    assert (start + rest_of(connection)).count(b"}\n") == 40
+
+
+def test_downloads_that_nobody_reads_hold_up_no_other_owner_and_are_dropped(stack, api, connect):
     other = stack.client()
     mine, theirs = export_of(api), export_of(other)
     unread = [connect(head(api, "GET", mine)) for _ in range(8)]
@@ -169,6 +194,8 @@ def test_downloads_that_nobody_reads_hold_up_no_other_owner_and_are_dropped(stac
     assert refused(api.get(mine)) == (429, "busy")
     assert len(other.get(theirs).text.splitlines()) == 40
     eventually(lambda: api.get(mine).is_success)
+    eventually(lambda: not any(map(server_holds, unread)))
+    assert "Traceback" not in stack.log.read_text()
 
 
 def test_a_client_that_asked_to_wait_is_never_told_200_early(new_stack):
