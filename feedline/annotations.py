@@ -33,7 +33,7 @@ class DefinitionFields(TypedDict, total=False):
 
 
 class AnnotationFields(TypedDict, total=False):
-    identity_id: str | None
+    identity_id: str | int | None
     explanation: str | None
     occurred_at: datetime | str | None
 

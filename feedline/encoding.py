@@ -58,7 +58,7 @@ def _plain(value: Any) -> Any:
         return value.tolist()
     if hasattr(value, "model_dump"):  # pydantic's models, which most LLM SDKs return
         return value.model_dump(mode="json")
-    raise TypeError(f"A {type(value).__name__} has no form in JSON")
+    raise TypeError(f"The type {type(value).__name__} has no form in JSON")
 
 
 _ENCODER = json.JSONEncoder(

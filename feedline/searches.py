@@ -102,7 +102,7 @@ class SearchCalls(DatasetAddress):
         rank: int,
         kind: SignalKind = "click",
         *,
-        identity_id: str | None = None,
+        identity_id: str | int | None = None,
     ) -> None:
         """Record what an end user did with a result, in the background."""
         route = Route(f"signal in {self._path or self!r}", Stage.SIGNALS, self._signals_path)

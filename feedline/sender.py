@@ -106,7 +106,7 @@ class Sender:
     def put(self, route: Route, item: Json, prepare: Callable[[Json], Json] | None = None) -> None:
         """Never blocks or raises. The item is encoded now, so the caller may go on changing it."""
         try:
-            line = as_json(prepare(item) if prepare else item)
+            line = as_json(_with_text_ids(prepare(item) if prepare else item))
         except Exception as error:
             return self._report(route, failure("unserialisable", f"{error}."), item)
         with self._changed:
@@ -337,6 +337,17 @@ class Sender:
                 log.exception("The on_error callback raised.")
             finally:
                 self._reporting.is_busy = False
+
+
+def _with_text_ids(item: Json) -> Json:
+    """An app's users often have numbers for ids.
+
+    A trace or span id is left to be refused: OpenTelemetry's are numbers too, but stored in hex.
+    """
+    numbered = [
+        name for name in ("identity_id", "user_id", "session_id") if type(item.get(name)) is int
+    ]
+    return item | {name: str(item[name]) for name in numbered} if numbered else item
 
 
 def _may_be_one_write(error: FeedlineError) -> bool:

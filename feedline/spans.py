@@ -27,8 +27,8 @@ class SpanFields(TypedDict, total=False):
     output: Any
     attributes: Mapping[str, Any] | None
     model: str | None
-    user_id: str | None
-    session_id: str | None
+    user_id: str | int | None
+    session_id: str | int | None
     status: SpanStatus | None
     error: str | None
 

@@ -46,6 +46,16 @@ def test_a_write_is_sent_with_no_flush_as_it_was_when_it_was_made(client, api):
     assert before <= next(client.annotations()).occurred_at <= after
 
 
+def test_a_users_id_may_be_a_number_but_a_traces_may_not(client, errors):
+    span = client.record_span(user_id=7, session_id=8)
+    client.annotate(*span, "rating", 4, identity_id=7)
+    client.annotate(0xABC, 0xDEF, "rating", 4)
+    assert client.flush()
+    assert [one.identity_id for one in client.annotations()] == ["7"]
+    assert [(one.user_id, one.session_id) for one in client.spans()] == [("7", "8")]
+    assert [error.item["trace_id"] for error in errors] == [0xABC]
+
+
 def test_the_last_of_a_callers_writes_wins_in_each_thread(client, api, errors):
     def write(span_id):
         for number in range(1500):
