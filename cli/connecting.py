@@ -62,8 +62,7 @@ def raise_if_misused(error: FeedlineError) -> None:
         problem = error.details[0]
         name = problem["field"].partition(".")[0]
         option = _FLAGS.get(name) or (flag(name) if name else None)
-        message = problem["message"].removeprefix("Value error, ")
-        raise typer.BadParameter(message, param_hint=option) from None
+        raise typer.BadParameter(problem["message"], param_hint=option) from None
 
 
 class _Teller(logging.Handler):

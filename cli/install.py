@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from sqlalchemy.exc import DBAPIError
 
 from app.accounts.service import create_key, ensure_owner, find_caller
-from app.core.errors import FeedlineError
+from app.core.errors import FeedlineError, in_words
 from app.core.settings import Settings
 from app.core.storage import Storage
 from app.datasets.projects import ensure_project
@@ -36,7 +36,7 @@ def load_settings() -> Settings:
     try:
         return Settings()
     except ValidationError as error:
-        problems = (f"FEEDLINE_{str(e['loc'][-1]).upper()}: {e['msg']}." for e in error.errors())
+        problems = (f"FEEDLINE_{str(e['loc'][-1]).upper()}: {in_words(e)}." for e in error.errors())
         raise CommandFailed(" ".join(problems)) from None
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from difflib import get_close_matches
 from typing import Any, ClassVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 MAX_DETAILS = 20
@@ -19,8 +20,16 @@ def pattern(regex: str, rule: str) -> str:
     return regex
 
 
-def _told(problem: ErrorDetails) -> str:
-    return _PATTERN_RULES.get(problem.get("ctx", {}).get("pattern", ""), problem["msg"])
+def in_words(problem: ErrorDetails, model: type[BaseModel] | None = None) -> str:
+    """What pydantic found, for a user. `model` gives the names that are known."""
+    if problem["type"] != "extra_forbidden":
+        told = problem["msg"].removeprefix("Value error, ")
+        return _PATTERN_RULES.get(problem.get("ctx", {}).get("pattern", ""), told)
+    if not model or not model.model_fields or len(problem["loc"]) > 1:
+        return "This name is unknown. Check its spelling, or leave it out"
+    known = [field.alias or name for name, field in model.model_fields.items()]
+    close = get_close_matches(str(problem["loc"][0])[:100], known, cutoff=0.75)
+    return f"This name is unknown. Use {' or '.join(close) or 'one of: ' + ', '.join(known)}"
 
 
 @dataclass(frozen=True)
@@ -72,15 +81,20 @@ class InvalidRequest(FeedlineError):
     code = "invalid_request"
 
     @classmethod
-    def from_validation(cls, error: ValidationError) -> "InvalidRequest":
+    def from_validation(
+        cls, error: ValidationError, model: type[BaseModel] | None = None
+    ) -> "InvalidRequest":
         if error.error_count() > MAX_FAULTS_READ:
             return cls(
                 f"{error.error_count():,} fields are unknown, missing or wrong, which is too many "
                 "to list. Send a small part of this to see which."
             )
+        problems = error.errors(include_url=False, include_input=False)
+        # A misspelt name comes first, since it is often why another is missing.
+        problems.sort(key=lambda problem: problem["type"] != "extra_forbidden")
         details = [
-            {"field": ".".join(map(str, problem["loc"]))[:200], "message": _told(problem)}
-            for problem in error.errors(include_url=False, include_input=False)[:MAX_DETAILS]
+            {"field": ".".join(map(str, problem["loc"]))[:200], "message": in_words(problem, model)}
+            for problem in problems[:MAX_DETAILS]
         ]
         told = (": ".join(filter(None, detail.values())) for detail in details[:3])
         return cls("; ".join(told) + ".", details)

@@ -109,7 +109,7 @@ def parse_json(model: type[M], document: bytes, limits: Limits) -> M:
     try:
         return model.model_validate_json(document.removeprefix(BOM_UTF8), strict=True)
     except ValidationError as error:
-        raise InvalidRequest.from_validation(error) from None
+        raise InvalidRequest.from_validation(error, model) from None
 
 
 @dataclass

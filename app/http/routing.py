@@ -173,7 +173,7 @@ def _parse_query(model: type[BaseModel]) -> BaseModel:
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        raise InvalidRequest.from_validation(error) from None
+        raise InvalidRequest.from_validation(error, model) from None
 
 
 @cache

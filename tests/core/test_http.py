@@ -56,3 +56,21 @@ def test_a_great_many_faults_are_only_counted(api, unknown, listed):
     error = api.post("/api/v1/projects", json=body).json()
     assert (error["error"], len(error["details"])) == ("invalid_request", listed)
     assert error["message"].startswith("key0: " if listed else "2,001 fields")
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "advice"),
+    [
+        ("/api/v1/jobs?kinds=import", None, "kinds: This name is unknown. Use kind."),
+        ("/api/v1/jobs?colour=red", None, "dataset_id, kind, status"),
+        (
+            "/api/v1/annotation-definitions",
+            {"titel": "T"},
+            "titel: This name is unknown. Use title",
+        ),
+    ],
+)
+def test_an_unknown_name_is_told_the_known_ones(api, path, body, advice):
+    answer = api.post(path, json=body) if body else api.get(path)
+    assert answer.status_code == 400
+    assert advice in answer.json()["message"]
