@@ -1,8 +1,6 @@
 """Deleting many rows a little at a time, and making SQLite forget what was deleted."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, cast
 
 from sqlalchemy import Column, ColumnElement, Table, delete, func, select, tuple_
@@ -10,8 +8,8 @@ from sqlalchemy.orm import Session
 
 from app.db.tables import Base, With, load_models
 
-STEP_SECONDS = 0.03  # for the statement; its commit takes about as long again
-FIRST_ROWS, MOST_ROWS = 100, 5000
+STEP_SECONDS = 0.025
+FIRST_ROWS, MOST_ROWS = 200, 2000
 
 
 def models_deleted_with(parent: With) -> list[type[Base]]:
@@ -34,6 +32,7 @@ class Purge:
         self._which, self._order, self._rows = which, _walking_order(self.table), FIRST_ROWS
         self._after: list[ColumnElement[bool]] = []
         self._last: tuple[Any, ...] | None = None
+        self._began: float | None = None
 
     def count(self, session: Session) -> int:
         return session.scalars(
@@ -42,6 +41,7 @@ class Purge:
 
     def find_next(self, session: Session) -> list[str]:
         """Returns the keys of the stored files that those rows name."""
+        self._pace()
         ahead = select(*self._order).where(self._which, *self._after).order_by(*self._order)
         last = session.execute(ahead.offset(self._rows - 1).limit(1)).first()
         self._last = last and tuple(last)
@@ -49,8 +49,8 @@ class Purge:
         return [key for keys in named for key in session.scalars(keys.where(*self._next())) if key]
 
     def delete_next(self, session: Session) -> int:
-        with self._paced():
-            deleted = session.connection().execute(delete(self.table).where(*self._next())).rowcount
+        self._began = time.monotonic()
+        deleted = session.connection().execute(delete(self.table).where(*self._next())).rowcount
         if self._last is None:
             self.is_done = True
         else:
@@ -61,12 +61,11 @@ class Purge:
         up_to = [] if self._last is None else [tuple_(*self._order) <= self._last]
         return [self._which, *self._after, *up_to]
 
-    @contextmanager
-    def _paced(self) -> Iterator[None]:
-        start = time.monotonic()
-        yield
-        speed_up = min(STEP_SECONDS / max(time.monotonic() - start, 1e-6), 2)
-        self._rows = min(max(int(self._rows * speed_up), FIRST_ROWS), MOST_ROWS)
+    def _pace(self) -> None:
+        """By how long the last step held its lock. Its commit is often most of that."""
+        if self._began is not None:
+            speed_up = min(STEP_SECONDS / max(time.monotonic() - self._began, 1e-6), 2)
+            self._rows = min(max(int(self._rows * speed_up), FIRST_ROWS), MOST_ROWS)
 
 
 def _walking_order(table: Table) -> list[Column[Any]]:

@@ -17,7 +17,7 @@ def test_a_dataset_and_a_project_go_only_once_their_name_is_typed(tab, api):
 
     tab.button("Delete project…").click()
     tab.get_by_label("To go on").fill("default")
-    tab.submit("Delete project")
+    tab.button("Delete project", tab.dialog).click()
     expect(tab.main).to_contain_text("No projects yet")
 
 

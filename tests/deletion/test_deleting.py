@@ -76,6 +76,7 @@ def test_a_dataset_goes_only_when_all_is_confirmed_and_leaves_its_neighbour_whol
 
 def test_a_deletion_that_is_killed_finishes_by_itself_and_frees_its_files(new_stack):
     stack = new_stack(lease_seconds=3, api_processes=1)
+    stack.run("migrate")
     stack.start("api", "--port", stack.port)
     stack.wait_until()
     api, worker = stack.client(), stack.start("worker", "--queue", "bulk")
@@ -145,6 +146,7 @@ def test_matching_spans_go_with_what_hangs_on_them(api):
 
 def test_later_spans_stay_and_queued_annotations_do_not_come_back(new_stack):
     stack = new_stack(api_processes=1)
+    stack.run("migrate")
     stack.start("api", "--port", stack.port)
     stack.wait_until()
     api = stack.client()

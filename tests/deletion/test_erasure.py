@@ -59,6 +59,7 @@ def places_of_hers(stack):
 
 def test_with_work_still_queued_nothing_of_hers_is_left_and_all_of_his_is(new_stack):
     stack = new_stack(api_processes=1)
+    stack.run("migrate")
     stack.start("api", "--port", stack.port)
     stack.wait_until()
     api = stack.client()

@@ -147,7 +147,8 @@ def test_a_feedback_key_reads_nothing_and_only_sends_feedback(stack, routes):
             if stop not in allowed:
                 answer = ask(sender, stop.request(theirs.ids), theirs)
                 assert answer.status_code == (403 if stop.operation else 302), stop
-    for stop in allowed:
+    # Reads first: a job that the key has sent shows it the project that it named.
+    for stop in sorted(allowed, key=lambda stop: stop.method != "GET"):
         assert ask(sender, stop.request(theirs.ids), theirs).status_code != 403, stop
 
 
