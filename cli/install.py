@@ -16,7 +16,7 @@ from app.accounts.service import create_key, ensure_owner, find_caller
 from app.core.errors import FeedlineError, in_words
 from app.core.settings import Settings
 from app.core.storage import Storage
-from app.datasets.projects import ensure_project
+from app.datasets.service import ensure_project
 from app.db.connections import postgresql_is_away
 from app.db.engine import Database
 from app.db.migrations import schema

@@ -19,7 +19,7 @@ from werkzeug import Response as AnyResponse
 
 from app.console import sessions
 from app.core.errors import Forbidden, NotFound
-from app.datasets import projects, service
+from app.datasets import service
 from app.db.engine import Database
 from app.http.routing import WRITERS, part
 
@@ -75,7 +75,7 @@ def home() -> Response:
 @blueprint.get("/projects/<slug>")
 def project(slug: str) -> Response:
     with part(Database).read() as session:
-        projects.default_dataset(session, g.caller, g.caller.owner_slug, slug)
+        service.default_dataset(session, g.caller, g.caller.owner_slug, slug)
     return _frame("projects", "Datasets", given={"project": slug})
 
 

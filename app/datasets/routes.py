@@ -1,5 +1,5 @@
 from app.accounts.service import Caller
-from app.datasets import projects, service, sources, tags
+from app.datasets import service, sources, tags
 from app.datasets.models import Dataset, Project
 from app.datasets.paths import DATASET, PROJECT, PROJECTS
 from app.datasets.schemas import (
@@ -28,24 +28,24 @@ TAG = f"{PROJECT}/tags/<id:tag_id>"
 def list_projects(db: Database, caller: Caller, query: PageQuery) -> Page[ProjectOut]:
     """List projects."""
     with db.read() as session:
-        return projects.list_projects(session, caller, query)
+        return service.list_projects(session, caller, query)
 
 
 @router.post(PROJECTS, statuses=[201, 200])
 def create_project(db: Database, caller: Caller, body: ProjectIn) -> Reply[ProjectOut]:
     """Make a project and its default dataset, unless it is there."""
     with db.write() as session:
-        created = projects.ensure_project(session, caller.owner_id, body.slug)
-        default = projects.default_dataset(session, caller, caller.owner_slug, body.slug)
-    return Reply(projects.describe(caller, default), 201 if created else 200)
+        created = service.ensure_project(session, caller.owner_id, body.slug)
+        default = service.default_dataset(session, caller, caller.owner_slug, body.slug)
+    return Reply(service.describe_project(caller, default), 201 if created else 200)
 
 
 @router.get(PROJECT)
 def get_project(db: Database, caller: Caller, owner_slug: str, project_slug: str) -> ProjectOut:
     """Read a project."""
     with db.read() as session:
-        default = projects.default_dataset(session, caller, owner_slug, project_slug)
-    return projects.describe(caller, default)
+        default = service.default_dataset(session, caller, owner_slug, project_slug)
+    return service.describe_project(caller, default)
 
 
 @router.get(f"{PROJECT}/datasets")

@@ -9,9 +9,8 @@ from app.core.errors import Conflict, NotFound
 from app.datasets.counts import counts_of
 from app.datasets.models import Dataset, Facet, PairCount, Tag, TagIds
 from app.datasets.names import fold
-from app.datasets.projects import lock_project
 from app.datasets.schemas import TagOut
-from app.datasets.service import list_datasets, lock_open_dataset
+from app.datasets.service import list_datasets, lock_open_dataset, lock_project
 from app.db.dialect import among
 
 MAX_TAGS = 256

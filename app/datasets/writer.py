@@ -56,7 +56,7 @@ class Retag(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenPairs:
     created: dict[bytes, int]  # the ids of the new pairs, by digest
     reused: dict[bytes, StoredPair]  # the pairs that were there, as they were
     tagged: int  # how many earlier pairs an import gave their first tag from it
@@ -80,7 +80,7 @@ def write_pairs(
     import_id: int | None = None,
     *,
     for_source: bool = False,
-) -> Written:
+) -> WrittenPairs:
     """Store each row's pair unless it is there, and give it the row's tags and metadata.
 
     An import or a person becomes the pairs' supplier here. A source or a promotion keeps more than
@@ -95,7 +95,7 @@ def write_pairs(
     _set_metadata(session, dataset_id, merged, stored)
     created = dict(zip(merged.created, ids, strict=True))
     tagged = merged.tagged(stored, import_id) if import_id else 0
-    written = Written(created, stored, tagged, merged.refused)
+    written = WrittenPairs(created, stored, tagged, merged.refused)
     if import_id and not for_source:
         suppliers.supply_by_import(session, dataset_id, import_id, written.supplied(rows))
     elif origin in (Origin.MANUAL, Origin.PLAYGROUND):

@@ -10,8 +10,7 @@ from app.core.errors import Conflict, Fix, InvalidRequest, NotFound
 from app.corpus.models import Passage
 from app.datasets.models import Dataset, Pair, Project
 from app.datasets.names import fold
-from app.datasets.projects import DELETED, lock_project
-from app.datasets.service import list_datasets, lock_dataset
+from app.datasets.service import DELETED, list_datasets, lock_dataset, lock_project
 from app.db import dialect
 from app.db.tables import Base
 from app.deletion.jobs import DATASET_JOB, PROJECT_JOB, DeletionParams

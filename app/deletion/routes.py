@@ -5,8 +5,7 @@ from sqlalchemy.orm import Session
 
 from app.datasets.bulk import CountChanged
 from app.datasets.paths import DATASET, PROJECT
-from app.datasets.projects import default_dataset
-from app.datasets.service import get_dataset
+from app.datasets.service import default_dataset, get_dataset
 from app.deletion import datasets, jobs
 from app.deletion.datasets import DatasetIsDefault, DatasetNotArchived, HasVersions, NotEmpty
 from app.deletion.schemas import DeleteQuery, ErasureIn, SpanDeletionIn

@@ -23,7 +23,7 @@ from app.datasets.names import fold
 from app.datasets.sources import GivenRow
 from app.datasets.suppliers import last_supplied
 from app.datasets.texts import DIGEST_BYTES
-from app.datasets.writer import Written, delete_unsupplied, find_by_id
+from app.datasets.writer import WrittenPairs, delete_unsupplied, find_by_id
 from app.db.engine import Database
 from app.imports.spool import RowChunk
 
@@ -49,7 +49,7 @@ class Changes:
     given: list[GivenRow]  # what to remember for each, still without its pair's id
     stay_deleted: list[GivenRow]  # changed rows whose pairs a person deleted
 
-    def record(self, session: Session, source_id: int, written: Written) -> None:
+    def record(self, session: Session, source_id: int, written: WrittenPairs) -> None:
         remembered = self.stay_deleted + [
             GivenRow(written.id_of(row[0][0]), key, tags, False)
             for position, (row, (_, key, tags, _)) in enumerate(

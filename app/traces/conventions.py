@@ -106,7 +106,7 @@ _ITEM_FIELD = re.compile(
 )
 
 
-class Origin(NamedTuple):
+class Attribution(NamedTuple):
     """Which model a span called, and for whom."""
 
     model: str | None
@@ -125,12 +125,12 @@ def is_tool(attributes: Attributes) -> bool:
     return any(name in attributes for name in _TOOL_MARKS)
 
 
-def origin_of(attributes: Attributes) -> Origin:
+def attribution_of(attributes: Attributes) -> Attribution:
     user = _label(attributes, _USERS)
     if user is None and '"user"' in str(attributes.get("llm.invocation_parameters", "")):
         parameters = parsed(attributes["llm.invocation_parameters"])
         user = _label(parameters, ["user"]) if isinstance(parameters, dict) else None
-    return Origin(_label(attributes, _MODELS), user, _label(attributes, _SESSIONS))
+    return Attribution(_label(attributes, _MODELS), user, _label(attributes, _SESSIONS))
 
 
 def error_of(attributes: Attributes) -> str | None:

@@ -113,7 +113,7 @@ def _new_span(owner_id: int, sent: Span, attributes: Attributes, resource: bytes
         as_json(conventions.input_of(attributes)),
         as_json(conventions.output_of(attributes)),
         as_json(attributes),
-        *conventions.origin_of(attributes),
+        *conventions.attribution_of(attributes),
         "error" if failed else "ok",
         (message or conventions.error_of(attributes)) if failed else None,
         resource,

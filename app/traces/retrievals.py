@@ -17,8 +17,7 @@ from app.accounts.service import SLUG_PATTERN
 from app.core.errors import FeedlineError, InvalidRequest
 from app.core.settings import Limits
 from app.datasets.models import Dataset, Project
-from app.datasets.projects import datasets_of
-from app.datasets.service import DatasetArchived, lock_open_dataset
+from app.datasets.service import DatasetArchived, datasets_of, lock_open_dataset
 from app.db import dialect
 from app.db.engine import Database
 from app.searches.schemas import MAX_RESULTS, EventIn

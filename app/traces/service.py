@@ -85,7 +85,7 @@ def new_span(owner_id: int, sent: SpanIn) -> NewSpan:
     span_id = sent.span_id or secrets.token_hex(8)
     key = ids.span_key(owner_id, trace_id, span_id)
     content = as_json(sent.input), as_json(sent.output), as_json(sent.attributes or {})
-    origin = conventions.origin_of(sent.attributes or {})
+    attribution = conventions.attribution_of(sent.attributes or {})
     return NewSpan(
         key,
         trace_id,
@@ -93,9 +93,9 @@ def new_span(owner_id: int, sent: SpanIn) -> NewSpan:
         sent.kind,
         sent.name,
         *content,
-        model=sent.model or origin.model,
-        user_id=sent.user_id or origin.user_id,
-        session_id=sent.session_id or origin.session_id,
+        model=sent.model or attribution.model,
+        user_id=sent.user_id or attribution.user_id,
+        session_id=sent.session_id or attribution.session_id,
         status=sent.status or ("error" if sent.error else "ok"),
         error=sent.error or None,
     )

@@ -8,7 +8,7 @@ from sqlalchemy import text
 
 from app.accounts.service import ensure_owner
 from app.core.settings import Limits
-from app.datasets import bulk, listing, pairs, projects, service, tags
+from app.datasets import bulk, listing, pairs, service, tags
 from app.datasets.models import Origin
 from app.datasets.schemas import BulkChange, PairIn, PairQuery
 from app.datasets.texts import prepare
@@ -102,7 +102,7 @@ def test_a_page_or_a_small_change_reads_few_rows_whatever_the_planner_knows(new_
     db = new_stack().db
     migrate(db)
     with db.write() as session:
-        projects.ensure_project(session, ensure_owner(session, "me").id, "default")
+        service.ensure_project(session, ensure_owner(session, "me").id, "default")
     assert heavy_work(db, *fill(db, 1, "first")) == {}
     with db.write() as session:
         if not dialect.is_sqlite(session):

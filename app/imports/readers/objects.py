@@ -8,7 +8,7 @@ from app.imports.errors import MappingRequired, NotAnObject
 from app.imports.mapping import Columns, by_position
 from app.imports.options import ReadOptions
 from app.imports.readers.nesting import Nesting
-from app.imports.readers.records import Batch, Record, as_json, in_batches
+from app.imports.readers.records import ReadBatch, Record, as_json, in_batches
 from app.imports.values import display
 from app.jobs.rejects import Reject
 
@@ -27,7 +27,7 @@ class ObjectRows:
 
     def batches(
         self, objects: Objects, bytes_read: Callable[[], int]
-    ) -> Iterator[Batch[Record | Reject]]:
+    ) -> Iterator[ReadBatch[Record | Reject]]:
         """A record has a cell for each column that was known when it was read."""
         known, columns = self._known, self.columns
         for number, (batch, is_last) in enumerate(in_batches(objects, bytes_read)):
@@ -47,7 +47,7 @@ class ObjectRows:
                 if not known.issuperset(value):
                     self._add_columns(line, value)
                 rows.append((line, [*map(value.get, columns)]))
-            yield Batch(rows, is_last)
+            yield ReadBatch(rows, is_last)
 
     def _take_array_header(self, batch: list[tuple[int, Any] | Reject]) -> None:
         """A file of arrays is a table, whose first row may be its header."""

@@ -13,7 +13,7 @@ from app.imports.names import judging
 from app.imports.options import ReadOptions
 from app.imports.readers.nesting import Nesting
 from app.imports.readers.objects import ObjectRows, Objects
-from app.imports.readers.records import Batch, Record, Records, in_batches
+from app.imports.readers.records import ReadBatch, Record, Records, in_batches
 from app.jobs.rejects import Reject
 
 _BATCH_ROWS = 256
@@ -58,7 +58,7 @@ def read(file: IO[bytes], options: ReadOptions, limits: Limits) -> Records:
     def fraction() -> float:
         return float(line / (source.metadata.num_rows or 1))
 
-    batches: Iterator[Batch[Record | Reject]]
+    batches: Iterator[ReadBatch[Record | Reject]]
     if any(one.name in wanted and _has_objects(one.type) for one in fields):
         nested = ObjectRows(nesting, options)
         return Records("parquet", nested.columns, nested.batches(objects(), lambda: size), fraction)

@@ -22,7 +22,7 @@ _BATCH_BYTES = 1 << 18
 Record = tuple[int, Sequence[Any]]
 
 
-class Batch(NamedTuple, Generic[T]):
+class ReadBatch(NamedTuple, Generic[T]):
     items: list[T]
     is_last: bool
 
@@ -33,7 +33,7 @@ class Records:
 
     format: FoundFormat
     columns: list[str]
-    batches: Iterator[Batch[Record | Reject]]
+    batches: Iterator[ReadBatch[Record | Reject]]
     fraction: Callable[[], float]
     encoding: str | None = None
     compression: str | None = None
@@ -49,7 +49,7 @@ class Records:
         return self.format in ("csv", "tsv", "xlsx")
 
 
-def in_batches(items: Iterator[T], bytes_read: Callable[[], int]) -> Iterator[Batch[T]]:
+def in_batches(items: Iterator[T], bytes_read: Callable[[], int]) -> Iterator[ReadBatch[T]]:
     """Batches of bounded size. A fault past the opening rows is raised after the rows before it."""
     least = OPENING_ROWS
     while True:
@@ -60,13 +60,13 @@ def in_batches(items: Iterator[T], bytes_read: Callable[[], int]) -> Iterator[Ba
                 before = len(batch)
                 batch.extend(islice(items, 10))
                 if len(batch) < before + 10:
-                    yield Batch(batch, is_last=True)
+                    yield ReadBatch(batch, is_last=True)
                     return
         except FeedlineError:
             if len(batch) >= least:
-                yield Batch(batch, is_last=False)
+                yield ReadBatch(batch, is_last=False)
             raise
-        yield Batch(batch, is_last=False)
+        yield ReadBatch(batch, is_last=False)
         least = 1
 
 

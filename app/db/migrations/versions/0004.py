@@ -138,7 +138,7 @@ def _change(row: Any) -> dict[str, Any] | None:
     error = conventions.error_of(attributes) if "error.type" in attributes else None
     sent = conventions.input_of(attributes) if row.is_otlp and row.no_input else None
     got = conventions.output_of(attributes) if row.is_otlp and row.no_output else None
-    return conventions.origin_of(attributes)._asdict() | {
+    return conventions.attribution_of(attributes)._asdict() | {
         "id": row.id,
         "status": error and "error",
         "error": error,
