@@ -179,7 +179,7 @@ def _write(
     if diff or syncs_corpus:
         with run.step() as step:
             if diff:
-                sources.get_source(step.session, dataset.id, diff.name).rejected = diff.rejected
+                sources.get_source(step.session, dataset.id, diff.name).rejected = spool.faulty
             if syncs_corpus:
                 corpus.finish_sync(step.session, spool.faulty)
             step.finish()
@@ -207,7 +207,7 @@ def _guard(run: JobRun, spool: Spool, diff: SourceDiff | None, corpus: CorpusImp
     if IMPORT_JOB.params_of(run.job).options.allow_removals:
         return
     if diff:
-        sources.guard_removals(diff.source, diff.withdrawn_count, diff.rejected)
+        sources.guard_removals(diff.source, diff.withdrawn_count, spool.faulty)
     if _syncs_corpus(run):
         corpus.guard(run.runtime.db, spool.faulty)
 

@@ -79,7 +79,6 @@ class SourceDiff:
 
     def __init__(self, dataset_id: int, name: str, source: Source | None) -> None:
         self.dataset_id, self.name, self.source = dataset_id, name, source
-        self.rejected = 0  # rows of the file, `not_relevant` aside
         self._source_id = source.id if source else 0
         self._stored = np.empty(0, _ROW)
         self._seen: Flags = np.empty(0, bool)  # the file has this very row
@@ -109,7 +108,6 @@ class SourceDiff:
         self._seen, self._named = np.zeros((2, len(self._stored)), bool)
 
     def see(self, chunk: RowChunk) -> None:
-        self.rejected += sum(reject.error != "not_relevant" for reject in chunk.rejects)
         at, same = np.full(len(chunk.pairs), -1, np.int32), np.zeros(len(chunk.pairs), bool)
         if len(self._stored):
             sought = np.frombuffer(b"".join(_keys(chunk)), f"S{_KEY_BYTES}").astype(_ROW_BYTES)
