@@ -1,5 +1,6 @@
 """A pair's metadata: what it may hold, how it is stored, and how two sets of it combine."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from math import isfinite
@@ -66,7 +67,8 @@ def spellings(key: str, value: str | bool | float) -> list[str]:
 
     So `4` finds the number and the text alike.
     """
-    text = value if isinstance(value, str) else orjson.dumps(value).decode()
+    # Not orjson, which refuses an integer past 64 bits. Such an id is stored as a text.
+    text = value if isinstance(value, str) else json.dumps(value)
     values: list[Any] = [text]
     with suppress(orjson.JSONDecodeError):
         if isinstance(parsed := orjson.loads(text), int | float):

@@ -65,6 +65,11 @@ def test_a_filter_finds_whole_entries_only(metadata, key, value):
         assert found == (entry in metadata.items())
 
 
+def test_a_filters_number_finds_its_digits_however_long_it_is():
+    packed = pack_metadata({"id": str(10**30)}).decode()
+    assert any(part in packed for part in spellings("id", 10**30))
+
+
 def test_only_a_real_change_of_metadata_raises_the_revision(api):
     about = {"id": 2**63, "score": 0.5, "ok": True, "text": "a\0é"}
     pair = ok(save(api, "q", metadata=about), 201)
