@@ -10,7 +10,6 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -25,7 +24,7 @@ from tests.versions.frozen import freeze
 
 FIELDS = ("anchor", "positive", "negative")
 EVENTS = "ef"
-HISTORIES = int(os.environ.get("HISTORIES", 10))  # raise it for a longer search
+HISTORIES = int(os.environ.get("HISTORIES", 6))  # raise it for a longer search
 CROWD = frozenset(f"tag {number}" for number in range(2, 33))  # leaves room for one more
 
 # So few that pairs from files, people and searches keep meeting.
@@ -43,7 +42,24 @@ events = st.sampled_from(EVENTS)
 marks = st.sampled_from(["+.", "+-", "-+", "++", "--"])
 places = st.integers(0, 3)
 rarely = st.sampled_from([False, False, False, True])
-with_pairs = precondition(lambda self: self.shown)
+
+STEPS = {}  # by name: when each is possible, and strategies for its arguments
+
+
+def step(is_possible=lambda self: True, **arguments):
+    def register(method):
+        STEPS[method.__name__] = is_possible, st.fixed_dictionaries(arguments)
+        return method
+
+    return register
+
+
+def is_open(machine):
+    return not machine.archived
+
+
+def has_pairs(machine):
+    return machine.shown
 
 
 class Curating(RuleBasedStateMachine):
@@ -53,6 +69,7 @@ class Curating(RuleBasedStateMachine):
         self.api, self.db, self.archived = api, stack.db, False
         self.model = Model("q", "ab", {name: Event() for name in EVENTS})
         self.shown, self.promotions, self.versions = [], [], {}
+        self.due, self.taken = [], set()
         curating.new_tags(api, 33)
         self.tag_ids = {name: tag["id"] for name, tag in api.tags().items()}
         for name in EVENTS:
@@ -101,7 +118,19 @@ class Curating(RuleBasedStateMachine):
     def begin(self, rows, source):
         self.import_rows(rows, source, rehearse=False)
 
-    @rule(rows=files, source=sources, rehearse=rarely)
+    @rule(data=st.data())
+    def take_a_step(self, data):
+        """Every kind has its turn, in a random order.
+
+        With a rule for each, Hypothesis turns some off and may spend a whole history on one.
+        """
+        while not (name := next((name for name in self.due if STEPS[name][0](self)), None)):
+            self.due = data.draw(st.permutations(list(STEPS)))
+        self.due = [other for other in self.due if other != name]
+        self.taken.add(name)
+        getattr(self, name)(**data.draw(STEPS[name][1], label=name))
+
+    @step(rows=files, source=sources, rehearse=rarely)
     def import_rows(self, rows, source, rehearse):
         rehearse &= not self.archived
         rehearsed = rehearse and counts(self.send(rows, source, dry_run=True))
@@ -110,15 +139,18 @@ class Curating(RuleBasedStateMachine):
         self.expect(answer, lambda model: model.import_rows(import_id, rows, source), counts)
         assert not rehearse or rehearsed == counts(answer)
 
-    @precondition(lambda self: self.model.sources)
-    @rule(place=places, dropped=st.integers(0, 2), more=st.lists(rows, max_size=2))
+    @step(
+        lambda self: self.model.sources,
+        place=places,
+        dropped=st.integers(0, 2),
+        more=st.lists(rows, max_size=2),
+    )
     def sync_a_revised_file(self, place, dropped, more):
         syncs = [job for job in self.model.imports.values() if job.source]
         last = syncs[-1 - place % len(syncs)]
         self.import_rows(last.rows[dropped:] + more or last.rows, last.source, rehearse=True)
 
-    @precondition(lambda self: not self.archived)
-    @rule(rows=files, source=sources)
+    @step(is_open, rows=files, source=sources)
     def cancel_an_import(self, rows, source):
         """No cancel could be sure to come in time, so a dry run's job is made into one."""
         import_id = ok(self.send(rows, source, dry_run=True))["id"]
@@ -128,14 +160,13 @@ class Curating(RuleBasedStateMachine):
             job.status = "cancelled"
         self.model.imports[import_id] = Import(rows, source)
 
-    @precondition(lambda self: not self.archived)
-    @rule(place=places)
+    @step(is_open, place=places)
     def retry_an_import(self, place):
         import_id = self.an_import(place)
         answer = self.api.post(f"/api/v1/jobs/{import_id}/retry", headers=WAIT)
         self.expect(answer, lambda model: model.retry(import_id), counts)
 
-    @rule(row=rows, origin=st.sampled_from(["manual", "playground"]))
+    @step(row=rows, origin=st.sampled_from(["manual", "playground"]))
     def save(self, row, origin):
         texts, tags, entries = row
         fields = dict(zip(FIELDS, texts, strict=True), metadata=dict(entries))
@@ -143,8 +174,8 @@ class Curating(RuleBasedStateMachine):
         row = texts, tags | ({FEEDBACK} if origin == "playground" else set()), entries
         self.expect(answer, lambda m: m.save(row, origin), lambda a: a.status_code == 201)
 
-    @with_pairs
-    @rule(
+    @step(
+        has_pairs,
         place=places,
         texts=st.none() | texts,
         tags=st.none() | tags,
@@ -161,15 +192,13 @@ class Curating(RuleBasedStateMachine):
         answer = curating.change(self.api, pair, **fields, tag_ids=self.ids(tags))
         self.expect(answer, lambda model: model.edit(place, texts, tags, about, stale))
 
-    @with_pairs
-    @rule(place=places)
+    @step(has_pairs, place=places)
     def delete(self, place):
         place %= len(self.shown)
         answer = self.api.delete(pair_path(self.api, self.shown[place]))
         self.expect(answer, lambda model: model.pairs.pop(place))
 
-    @with_pairs
-    @rule(changes=st.lists(st.tuples(tags, rarely), min_size=1, max_size=4))
+    @step(has_pairs, changes=st.lists(st.tuples(tags, rarely), min_size=1, max_size=4))
     def replace_tags(self, changes):
         items = [(place, *change) for place, change in enumerate(changes[: len(self.shown)])]
         sent = [
@@ -183,8 +212,7 @@ class Curating(RuleBasedStateMachine):
         answer = self.api.post(f"{self.api.dataset}/examples/tags", json={"items": sent})
         self.expect(answer, lambda model: model.replace_tags(items))
 
-    @with_pairs
-    @rule(place=places, adding=st.booleans(), tags=st.sampled_from(FEW))
+    @step(has_pairs, place=places, adding=st.booleans(), tags=st.sampled_from(FEW))
     def retag_an_origin(self, place, adding, tags):
         origin = self.shown[place % len(self.shown)]["origin"]
         action = "add_tags" if adding else "remove_tags"
@@ -193,30 +221,29 @@ class Curating(RuleBasedStateMachine):
         answer = self.job("examples/bulk", json=body)
         self.expect(answer, lambda model: model.retag_all(origin, combine, tags), counts)
 
-    @rule(place=places)
+    @step(place=places)
     def take_an_import_back(self, place):
         import_id = self.an_import(place)
         body = {"filter": {"import_id": import_id}, "action": "delete"}
         self.expect(self.job("examples/bulk", json=body), lambda m: m.take_back(import_id), counts)
 
-    @rule(name=events, marks=marks)
+    @step(name=events, marks=marks)
     def review(self, name, marks):
         answer = curating.review(self.api, marks, name)
         self.expect(answer, lambda model: model.events[name].review(marks))
 
-    @rule(name=events)
+    @step(name=events)
     def promote(self, name):
         answer = curating.promote(self.api, name)
         self.expect(answer, lambda m: m.promote(name), lambda a: a.json()["result"]["replayed"])
 
-    @rule(name=events, reviews=st.lists(marks, min_size=1, max_size=3))
+    @step(name=events, reviews=st.lists(marks, min_size=1, max_size=3))
     def review_and_promote(self, name, reviews):
         for marks in reviews:
             self.review(name, marks)
             self.promote(name)
 
-    @precondition(lambda self: not self.archived)
-    @rule(name=events, reviews=st.lists(st.tuples(marks, rarely), min_size=1, max_size=3))
+    @step(is_open, name=events, reviews=st.lists(st.tuples(marks, rarely), min_size=1, max_size=3))
     def promote_a_file(self, name, reviews):
         items, outcomes = [], []
         for marks, stale in reviews:
@@ -230,18 +257,16 @@ class Curating(RuleBasedStateMachine):
         answer = self.job("promotions", content=lines(items))
         assert +Counter(counts(answer)) == Counter(outcomes, rows=len(items))
 
-    @precondition(lambda self: self.promotions)
-    @rule()
+    @step(lambda self: self.promotions)
     def send_the_files_again(self):
         answer = self.job("promotions", content=lines(self.promotions))
         self.expect(answer, lambda _: len(self.promotions), lambda a: counts(a)["replayed"])
 
-    @rule()
+    @step()
     def archive(self):
         self.archived = ok(self.api.post(f"{self.api.dataset}/archive"))["archived_at"]
 
-    @with_pairs
-    @rule()
+    @step(has_pairs)
     def freeze(self):
         pairs = [(*pair.texts, pair.origin, pair.tags) for pair in self.model.pairs]
         self.versions[freeze(self.api)] = pairs
@@ -275,7 +300,7 @@ class Curating(RuleBasedStateMachine):
         origins = {entry["origin"]: entry["count"] for entry in dataset["origins"]}
         assert origins == Counter(pair.origin for pair in pairs)
 
-    @rule()
+    @step()
     def events_filters_and_versions_are_the_models(self):
         api, both = self.api, list(zip(self.shown, self.model.pairs, strict=True))
 
@@ -318,7 +343,9 @@ def test_any_history_leaves_what_the_model_has(stack):
         return machines[-1]
 
     # Shrinking a history through HTTP takes minutes, so a failure shows it whole.
-    how = settings(max_examples=HISTORIES, stateful_step_count=30, phases=[Phase.generate])
+    steps = 2 * len(STEPS)
+    how = settings(max_examples=HISTORIES, stateful_step_count=steps, phases=[Phase.generate])
     run_state_machine_as_test(machine, settings=how)
     for ended in machines:
         ended.events_filters_and_versions_are_the_models()
+    assert {name for ended in machines for name in ended.taken} == STEPS.keys()
