@@ -13,7 +13,8 @@ from app.formats.content import BLOCK
 from app.formats.text import EmptyLines, RecordTooLarge, TextFile
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},:"'))
-_LEVEL_CHANGE = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+_BRACKET, _BRACE = b"[{"  # as numbers, which `in` finds several times sooner than bytes
+_LEVEL_CHANGE = {_BRACKET: 1, _BRACE: 1, ord("]"): -1, ord("}"): -1}
 
 _SNIFFED_LINES = 20
 _OBJECT_LINE = re.compile(r'\{\s*"[^"].*\}')
@@ -75,7 +76,7 @@ def has_more_values(document: bytes, limit: int) -> bool:
 
 def nests_deeper(document: bytes, limit: int) -> bool:
     """Tell from the bytes alone, so that no parser has to survive the document first."""
-    if limit and b"[" not in document and document.find(b"{", 1) < 0:  # far quicker than counting
+    if limit and _BRACKET not in document and document.rfind(_BRACE) < 1:  # quicker than counting
         return False
     if document.count(b"[") + document.count(b"{") <= limit:
         return False

@@ -1,6 +1,6 @@
 """From the records of any format to the rows they give: pairs, or rejects."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -110,13 +110,14 @@ def expand(
             if not positives:
                 raise EmptyText("The positive is empty. A pair needs an anchor and a positive.")
             cleaner: Cleaner = clean
+            relevant: Container[bytes | None] = ()
             if len(anchors) > 1 or len(positives) > 1 or len(negatives) > 1:
                 _require_few(anchors, positives, negatives, len(metadata or b""), limits)
                 cleaner = _cleaning_once()
+                relevant = _stored(positives, max_chars, cleaner) if len(positives) > 1 else ()
         except FeedlineError as error:
             yield reject(error, cells)
             continue
-        relevant = _stored(positives, max_chars, cleaner) if len(positives) > 1 else ()
         for anchor in anchors:
             for positive in positives:
                 for negative in negatives or _NO_NEGATIVE:

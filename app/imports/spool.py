@@ -37,7 +37,7 @@ class RowChunk:
         return len(self.pairs) + len(self.rejects)
 
     def tag_sets(self) -> set[tuple[str, ...]]:
-        return {names for _, _, names, _ in self.pairs}
+        return set(map(itemgetter(2), self.pairs))
 
     def new_pairs(self, tag_ids: Mapping[str, int]) -> list[NewPair]:
         """`tag_ids` goes by folded name."""
@@ -91,7 +91,7 @@ class Spool:
             yield RowChunk(end, pairs, list(map(Reject._make, rejects)), passages)
 
     def _note_tags(self, chunk: RowChunk) -> None:
-        for names in dict.fromkeys(names for _, _, names, _ in chunk.pairs):
+        for names in dict.fromkeys(map(itemgetter(2), chunk.pairs)):
             for name in names:
                 self.tags.setdefault(fold(name), name)
         if len(self.tags) > MAX_TAGS:
@@ -109,16 +109,17 @@ def _next_chunk(rows: Iterator[Row], start: int, written: int) -> RowChunk:
     passages: list[NewPassage] = []
     size = 0
     for row in islice(rows, most):
-        if isinstance(row, Reject):
+        if type(row) is Reject:  # `isinstance` is slow to say no
             rejects.append(row)
             size += len(row.record)
         else:
-            digest, anchor, positive, negative = row[1]
+            pair: PairRow = row  # type: ignore[assignment]
+            _, (digest, anchor, positive, negative), _, metadata = pair
             if anchor:
-                pairs.append(row)
+                pairs.append(pair)
             else:
-                passages.append((digest, positive, row[3]))
-            size += len(anchor) + len(positive) + len(negative or b"") + len(row[3] or b"")
+                passages.append((digest, positive, metadata))
+            size += len(anchor) + len(positive) + len(negative or b"") + len(metadata or b"")
         if size >= CHUNK_BYTES:
             break
     return RowChunk(start + len(pairs) + len(rejects) + len(passages), pairs, rejects, passages)

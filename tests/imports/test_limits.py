@@ -101,6 +101,13 @@ def test_the_record_limit_holds_in_each_text_format(content):
     assert len(Read(content, {"max_record_bytes": 2100}).pairs) == 1
 
 
+@pytest.mark.parametrize("row", ["q," + "😀" * 500 + "\n", 'q,"' + "😀問\n" * 250 + '"\n'])
+def test_the_record_limit_counts_the_bytes_of_each_row_apart(row):
+    size = len(row.encode())
+    assert len(Read(H + row * 3, {"max_record_bytes": size}).pairs) == 3
+    assert refusal(H + row, {"max_record_bytes": size - 1}).code == "record_too_large"
+
+
 @pytest.mark.parametrize(
     ("head", "row", "empty"),
     [(H, "q,p\n", "\n"), (H, "q,p\n", ",\r\n"), ("", json_lines(LONG), " \n")],

@@ -97,16 +97,17 @@ def _rows(
 ) -> Iterator[Record]:
     """The rows from line `start` on, without the empty ones."""
     limit = text.limits.max_record_bytes
-    line, size, empty = start, 0, EmptyLines()
+    line, empty = start, EmptyLines()
     doubts_quotes = strict and options.quoting is None
 
     def bounded_lines() -> Iterator[str]:
-        nonlocal size
+        """Counting bytes means encoding, which a row of one short line is spared."""
+        room, row = limit, line
         for piece in islice(text.lines(), start - 1, None):
-            size += len(piece) if piece.isascii() else utf8_size(piece)
-            if size > limit:
+            if 4 * len(piece) > room and utf8_size(piece) > room:
                 raise RecordTooLarge.at(f"The row that starts on line {line:,}", limit)
             yield piece
+            room, row = room - utf8_size(piece) if line == row else limit, line
 
     reader = csv.reader(
         bounded_lines(),
@@ -124,7 +125,7 @@ def _rows(
                 yield line, cells
             else:
                 empty.skip(line)
-            line, size = end, 0
+            line = end
     except csv.Error as error:
         raise _malformed(line, error, _quotes_are_text(text, delimiter, start)) from None
 
