@@ -12,7 +12,7 @@ from app.datasets import sources
 from app.datasets.models import Dataset
 from app.datasets.service import lock_open_dataset, require_open
 from app.imports.applying import ChunkResult, dry_run, write_chunk
-from app.imports.errors import InvalidRows, ReadDifferently
+from app.imports.errors import InvalidRows, NotRelevant, ReadDifferently
 from app.imports.passages import open_reading
 from app.imports.reading import Layout
 from app.imports.service import IMPORT_JOB, ImportParams, require_current
@@ -165,7 +165,11 @@ def _write(
 ) -> None:
     syncs_corpus = _syncs_corpus(run)
     if not run.checkpoint:
-        _guard(run, spool, diff, corpus)
+        try:
+            _guard(run, spool, diff, corpus)
+        except sources.TooManyRemovals:
+            _record_faults(run, spool)
+            raise
     for chunk in spool.chunks():
         with run.step(chunk.end) as step:  # pairs, rejects, counts and checkpoint commit together
             write_chunk(step, dataset, chunk, spool.tags, diff).record(step)
@@ -210,6 +214,14 @@ def _guard(run: JobRun, spool: Spool, diff: SourceDiff | None, corpus: CorpusImp
         sources.guard_removals(diff.source, diff.withdrawn_count, spool.faulty)
     if _syncs_corpus(run):
         corpus.guard(run.runtime.db, spool.faulty)
+
+
+def _record_faults(run: JobRun, spool: Spool) -> None:
+    """A sync that is refused lists the rows to mend, as its dry run does."""
+    for chunk in spool.chunks() if spool.faulty else ():
+        if faults := [reject for reject in chunk.rejects if reject.error != NotRelevant.code]:
+            with run.step() as step:
+                ChunkResult(len(faults), faults).record(step)
 
 
 def _withdraw_passages(run: JobRun, corpus: CorpusImport, *, counting: bool) -> None:

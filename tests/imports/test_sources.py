@@ -99,7 +99,10 @@ def test_a_file_that_would_remove_most_of_its_source_must_be_allowed_to(api):
 
 def test_no_pair_is_withdrawn_while_more_rows_are_rejected_than_last_time(api):
     sync(api, faq(range(4), more="bad,\n"))
-    assert sync(api, faq(range(3), more="bad,\nq3,\n"))["error"]["error"] == "too_many_removals"
+    job = sync(api, faq(range(3), more="bad,\nq3,\n"))
+    assert job["error"]["error"] == "too_many_removals"
+    retried = api.ended(api.post(f"/api/v1/jobs/{job['id']}/retry"))
+    assert [reject["line"] for reject in api.rejects(retried)] == [5, 6]
     assert outcome(sync(api, faq(range(3), more="bad,\n")))["removed"] == 1
     judged = "question,answer,ok\nq0,old answer,1\nq1,old answer,0\nq2,old answer,0\n"
     assert outcome(sync(api, judged, label="ok")) == {"duplicates": 1, "rejected": 2, "removed": 2}
