@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.core.errors import Conflict, Fix
+from app.core.errors import Conflict, Fix, NotFound
 from app.datasets import pairs, suppliers, tags, writer
 from app.datasets.listing import matching
 from app.datasets.models import Dataset, Pair, TagIds, UntrackedImport
@@ -78,12 +78,16 @@ def check_withdrawal(session: Session, dataset_id: int, change: BulkChange) -> J
         return None
     named = select(Job).filter_by(id=change.withdraws, dataset_id=dataset_id, kind=IMPORT_KIND)
     job = session.scalar(named)
-    if job and (source := job.params["options"].get("source")):
+    if job is None:
+        raise NotFound(
+            f"The dataset has no import with the id {change.withdraws}. GET …/imports lists them."
+        )
+    if source := job.params["options"].get("source"):
         raise ImportIsSync(
             f"Import {job.id} synced the source {source!r}, so it cannot be taken back. "
             "To undo it, sync the earlier file."
         )
-    if job and not change.allow_removals and session.get(UntrackedImport, job.id):
+    if session.get(UntrackedImport, job.id) is not None and not change.allow_removals:
         raise SuppliersUnknown(
             f"A later import counted duplicates, and may hold pairs of import {job.id}. Both are "
             "from before Feedline kept suppliers. Import the later files again to keep theirs.",

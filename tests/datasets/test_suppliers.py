@@ -56,7 +56,8 @@ def test_with_more_filters_an_import_is_withdrawn_only_from_the_matches(api):
 
 def test_another_datasets_import_is_not_taken_back(api, stack):
     job = import_pairs(api, "a")
-    assert take_back(stack.client(), job)["matched"] == 0
+    other, body = stack.client(), {"action": "delete", "filter": {"import_id": job["id"]}}
+    assert refused(other.post(f"{other.dataset}/examples/bulk", json=body)) == (404, "not_found")
     assert api.job(job)["taken_back_at"] is None and pair_count(api) == 1
 
 
