@@ -7,7 +7,7 @@ otherwise by its type: a part of the app, such as `Database`, or what a `@provid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any, Generic, TypedDict, TypeVar, Unpack, get_origin, get_type_hints
+from typing import Any, Generic, TypedDict, TypeVar, Unpack, get_args, get_origin, get_type_hints
 
 from flask import Blueprint, Response, current_app, request
 from pydantic import BaseModel, ValidationError
@@ -166,10 +166,12 @@ def _fill(name: str, kind: Any, path: dict[str, Any]) -> Any:
 
 def _parse_query(model: type[BaseModel]) -> BaseModel:
     repeating = _repeating_fields(model)
-    given = {
-        name: values if name in repeating or len(values) > 1 else values[0]
-        for name, values in request.args.lists()
-    }
+    given: dict[str, str | list[str]] = {}
+    for name, values in request.args.lists():
+        if len(values) > 1 and name not in repeating:
+            shown, message = name[:200], "Give this option only once"
+            raise InvalidRequest(f"{shown}: {message}.", [{"field": shown, "message": message}])
+        given[name] = values if name in repeating else values[0]
     try:
         return model.model_validate(given)
     except ValidationError as error:
@@ -181,8 +183,12 @@ def _repeating_fields(model: type[BaseModel]) -> set[str]:
     return {
         info.alias or name
         for name, info in model.model_fields.items()
-        if get_origin(info.annotation) in (list, tuple)
+        if _takes_list(info.annotation)
     }
+
+
+def _takes_list(kind: Any) -> bool:
+    return get_origin(kind) in (list, tuple) or any(map(_takes_list, get_args(kind)))
 
 
 class IdPart(BaseConverter):

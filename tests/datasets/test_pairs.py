@@ -101,3 +101,9 @@ def test_an_archived_dataset_refuses_every_change_to_its_pairs(api):
     ]
     assert {refused(answer) for answer in answers} == {(409, "dataset_archived")}
     assert (api.pairs(), api.tags()) == ([pair], {})
+
+
+def test_a_repeated_filter_is_refused_as_repeated(api):
+    for name in ("q", "limit", "metadata.lang"):
+        answer = ok(api.get(f"{api.dataset}/examples?{name}=1&{name}=2"), 400)
+        assert answer["message"] == f"{name}: Give this option only once."
