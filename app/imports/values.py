@@ -9,8 +9,10 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
+from uuid import UUID
 
 import orjson
 
@@ -162,7 +164,7 @@ def metadata_of(cells: Iterable[tuple[str, Any]]) -> Packed:
                 value = orjson.loads(value)
         for key, one in value.items() if type(value) is dict else [(name, value)]:
             if type(one) is str:
-                if one.strip():
+                if one.strip() or type(value) is dict:
                     metadata[key] = one
             elif one not in (None, []) and not (type(one) is float and math.isnan(one)):
                 metadata[key] = _metadata_value(key, one)
@@ -172,6 +174,10 @@ def metadata_of(cells: Iterable[tuple[str, Any]]) -> Packed:
 def _metadata_value(key: str, value: Any) -> Any:
     if isinstance(value, Unreadable):
         raise value.error(f"The metadata {_brief.repr(key)} {value.why}")
+    if isinstance(value, Decimal):  # as a text, since a float would round a long id
+        return format(value, "f")
+    if isinstance(value, UUID):
+        return str(value)
     return value.isoformat() if isinstance(value, datetime.date | datetime.time) else value
 
 

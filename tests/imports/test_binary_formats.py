@@ -5,6 +5,8 @@ import io
 import lzma
 import sys
 import zipfile
+from decimal import Decimal
+from uuid import uuid4
 
 import pyarrow
 import pytest
@@ -102,3 +104,18 @@ def test_another_kind_of_file_is_named(content, named):
 def test_a_download_cut_short_fails(content):
     assert Read(content).pairs == [("q", "p")]
     assert refusal(content[:-6]).code == "malformed_file"
+
+
+def test_a_warehouses_ids_are_kept_as_metadata_to_the_last_digit(api):
+    key = uuid4()
+    about = {
+        "id": pyarrow.array([Decimal(10**30 + 1)], pyarrow.decimal128(38, 0)),
+        "price": [Decimal("1.20")],
+        "key": pyarrow.array([key.bytes], pyarrow.uuid()),
+        "cell": [" "],
+        "object": [{"note": ""}],
+    }
+    file = parquet_file({"anchor": ["q"], "positive": ["p"], **about})
+    api.succeeded(api.send_file(file, metadata_column=list(about)))
+    kept = {"id": str(10**30 + 1), "price": "1.20", "key": str(key), "note": ""}
+    assert api.pairs()[0]["metadata"] == kept
