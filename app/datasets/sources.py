@@ -1,11 +1,11 @@
 """Sources: named files that a dataset is kept in step with, and the rows that each gave last."""
 
 import time
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from app.core.errors import Conflict, Fix, NotFound
@@ -110,24 +110,36 @@ def begin_sync(
 
 
 def rows_of(session: Session, source_id: int, pair_ids: Collection[int]) -> list[GivenRow]:
-    these = _FIELDS.where(dialect.among(session, SourceRow.pair_id, sorted(pair_ids)))
-    # `+ 0` keeps a planner that takes the source for a small one from reading all of it.
-    rows = session.connection().execute(these.where(SourceRow.source_id + 0 == source_id))
+    rows = session.connection().execute(_FIELDS.where(_of_pairs(session, source_id, pair_ids)))
     return list(map(GivenRow._make, rows))
 
 
+def tags_given(
+    session: Session, source_id: int, pair_ids: Collection[int]
+) -> Mapping[bytes, set[int]]:
+    """The tags of the source's rows for these pairs, by the digest of the rows' texts."""
+    tags = select(func.substr(SourceRow.key, 1, DIGEST_BYTES), SourceRow.tag_ids).distinct()
+    given = defaultdict[bytes, set[int]](set)
+    for digest, tag_ids in session.execute(tags.where(_of_pairs(session, source_id, pair_ids))):
+        given[digest].update(tag_ids)
+    return given
+
+
 def add_rows(
-    session: Session, source_id: int, rows: Collection[GivenRow], before: Sequence[GivenRow]
+    session: Session, source_id: int, rows: Collection[GivenRow], new_ids: Collection[int]
 ) -> None:
-    """`before` has all that the source gave so far for the pairs of these rows."""
-    known = {row[:2] for row in before}
-    new = [
-        (source_id, pair_id, key, join_ids(tags), deleted)
-        for pair_id, key, tags, deleted in rows
-        if (pair_id, key) not in known
-    ]
-    dialect.bulk_insert(session, SourceRow, _COLUMNS, new)
-    _count(session, source_id, len(_living(rows) - _living(before)))
+    """Stores those that are not there. `new_ids` are of pairs that were made just now.
+
+    A pair may have any number of rows, as in a log that repeats it, so its others are not read.
+    """
+    known = _with_rows(session, source_id, {row.pair_id for row in rows}.difference(new_ids))
+    firsts = [row for row in rows if row.pair_id not in known]
+    packed = ((source_id, pair, key, join_ids(tags), gone) for pair, key, tags, gone in firsts)
+    dialect.bulk_insert(session, SourceRow, _COLUMNS, packed)
+    if further := [row._asdict() for row in rows if row.pair_id in known]:
+        add = dialect.upsert(session, SourceRow).values(source_id=source_id)
+        session.connection().execute(add.on_conflict_do_nothing(), further)
+    _count(session, source_id, len(_living(firsts)))
 
 
 def drop_rows(
@@ -148,6 +160,23 @@ def note_deleted(session: Session, pair_ids: Sequence[int]) -> None:
     )
     for source_id, lost in Counter(source_id for source_id, _ in marked).items():
         _count(session, source_id, -lost)
+
+
+def _of_pairs(session: Session, source_id: int, pair_ids: Collection[int]) -> ColumnElement[bool]:
+    # `+ 0` keeps a planner that takes the source for a small one from reading all of it.
+    of_source = SourceRow.source_id + 0 == source_id
+    return dialect.among(session, SourceRow.pair_id, sorted(pair_ids)) & of_source
+
+
+def _with_rows(session: Session, source_id: int, pair_ids: Collection[int]) -> set[int]:
+    """Those of these pairs for which the source has a row."""
+    if not pair_ids:
+        return set()
+    dialect.prefer_indexes(session)
+    pair_id = dialect.integers(session, sorted(pair_ids))
+    keys = select(SourceRow.key).filter_by(source_id=source_id, pair_id=pair_id)
+    first = keys.order_by(SourceRow.key).limit(1).scalar_subquery()
+    return set(session.connection().scalars(select(pair_id).where(first.is_not(None))))
 
 
 def _living(rows: Collection[GivenRow]) -> set[int]:

@@ -4,7 +4,6 @@ Each attempt at a sync works the difference out again from the source's stored r
 in the same transactions as the pairs, so what is left to do is right wherever an attempt ended.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -57,9 +56,7 @@ class Changes:
             )
             if position not in written.refused
         ]
-        earlier = {row.pair_id for row in remembered}.difference(written.created.values())
-        before = sources.rows_of(session, source_id, earlier)
-        sources.add_rows(session, source_id, dict.fromkeys(remembered), before)
+        sources.add_rows(session, source_id, dict.fromkeys(remembered), written.created.values())
 
 
 class Withdrawal(NamedTuple):
@@ -137,24 +134,22 @@ class SourceDiff:
         pair_ids[known] = self._stored["pair_id"][at[places][known]]
         differing = replace(chunk, pairs=[chunk.pairs[place] for place in places.tolist()])
 
-        earlier = pair_ids[known].tolist()
-        pairs, had = (
-            find_by_id(session, self.dataset_id, earlier),
-            defaultdict[bytes, set[int]](set),
-        )
-        for stored in sources.rows_of(session, self._source_id, earlier):
-            had[stored.digest].update(stored.tag_ids)
+        rows, ids = differing.new_pairs(tag_ids), pair_ids.tolist()
+        pairs = find_by_id(session, self.dataset_id, pair_ids[known].tolist())
+        # A tag that a pair lacks is new in the file, or else a person removed it.
+        lacking = {
+            pair_id
+            for pair_id, (_, tags, _) in zip(ids, rows, strict=True)
+            if pair_id in pairs and not set(tags).issubset(pairs[pair_id][1].tag_ids)
+        }
+        had = sources.tags_given(session, self._source_id, lacking)
         changes = Changes(replace(chunk, pairs=[]), [], [], [])
         for line, row, key, pair_id in zip(
-            differing.pairs,
-            differing.new_pairs(tag_ids),
-            _keys(differing),
-            pair_ids.tolist(),
-            strict=True,
+            differing.pairs, rows, _keys(differing), ids, strict=True
         ):
             texts, tags, metadata = row
             if pair_id in pairs:
-                new_tags = tuple(tag for tag in tags if tag not in had[texts[0]])
+                new_tags = tuple(tag for tag in tags if tag not in had.get(texts[0], ()))
                 row = (pairs[pair_id][0], *texts[1:]), new_tags, metadata
             elif pair_id:
                 changes.stay_deleted.append(GivenRow(pair_id, key, tags, True))

@@ -8,13 +8,16 @@ from sqlalchemy import text
 
 from app.accounts.service import ensure_owner
 from app.core.settings import Limits
-from app.datasets import bulk, listing, pairs, service, tags
+from app.datasets import bulk, listing, pairs, service, sources, tags
+from app.datasets.metadata import pack_metadata
 from app.datasets.models import Origin
 from app.datasets.schemas import BulkChange, PairIn, PairQuery
 from app.datasets.texts import prepare
 from app.datasets.writer import write_pairs
 from app.db import dialect
 from app.db.migrations.schema import migrate
+from app.imports.spool import RowChunk
+from app.imports.syncing import SourceDiff
 from app.searches.events import note_progress
 from app.searches.promotion import promote
 from app.searches.schemas import PromotionItem
@@ -108,3 +111,30 @@ def test_a_page_or_a_small_change_reads_few_rows_whatever_the_planner_knows(new_
         if not dialect.is_sqlite(session):
             session.execute(text("ANALYZE"))  # as it does by itself, knowing only the first
     assert heavy_work(db, *fill(db, 1, "second")) == {}
+
+
+def test_a_sync_does_not_read_a_pairs_other_rows_for_each_chunk(new_stack):
+    """As in a log that gives one pair again and again, each time with an id of its own."""
+    db, texts = new_stack().db, prepare("q", "a", None, 100)
+    migrate(db)
+    with db.write() as session:
+        service.ensure_project(session, ensure_owner(session, "me").id, "default")
+        dataset_id = service.create_dataset(session, 1, "log").id
+        tag_ids = tags.ensure_tags(session, 1, ["x"])
+    for ids in (range(ROWS), range(ROWS, ROWS + FEW)):
+        chunk = RowChunk(1, [(n, texts, ("x",), pack_metadata({"id": n})) for n in ids], [], [])
+        with db.write() as session:
+            source = sources.begin_sync(session, dataset_id, "log", 1)
+        diff, found = SourceDiff(dataset_id, "log", source), {}
+        list(diff.load(db))
+        diff.see(chunk)
+        with db.write() as session, reads_little(session, "chunk", found):
+            changes = diff.changes(session, chunk, tag_ids)
+            written = write_pairs(
+                session, dataset_id, changes.rows, Origin.IMPORT, 1, for_source=True
+            )
+            changes.record(session, source.id, written)
+    assert found == {}
+    with db.read() as session:
+        assert len(sources.rows_of(session, source.id, [written.id_of(texts[0])])) == ROWS + FEW
+        assert sources.get_source(session, dataset_id, "log").count == 1
