@@ -90,7 +90,8 @@ def check_withdrawal(session: Session, dataset_id: int, change: BulkChange) -> J
     if session.get(UntrackedImport, job.id) is not None and not change.allow_removals:
         raise SuppliersUnknown(
             f"A later import counted duplicates, and may hold pairs of import {job.id}. Both are "
-            "from before Feedline kept suppliers. Import the later files again to keep theirs.",
+            "from before Feedline kept suppliers. Import the later files again to keep theirs, "
+            "and then allow the removals.",
             fixes=[Fix("To take it back all the same", {"allow_removals": True})],
         )
     return job
