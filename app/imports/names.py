@@ -41,6 +41,8 @@ ANCHORS = _table("""
     anchor query question q âncora consulta pergunta
     instruction prompt queries questions patterns utterances user_query user_input
     pregunta frage domanda vraag pytanie soru pertanyaan câu_hỏi вопрос 问题 問題 質問 질문 سؤال
+    السؤال întrebare otázka fråga spørgsmål spørsmål kysymys kérdés питання ερώτηση שאלה प्रश्न
+    คำถาม fragen perguntas preguntas domande vragen вопросы faq_question
     input user_turn
 """)
 POSITIVES = _table("""
@@ -48,7 +50,9 @@ POSITIVES = _table("""
     answer a resposta passage document context
     chosen passages documents contexts reference_contexts response responses completion output
     respuesta antwort réponse risposta antwoord odpowiedź cevap jawaban câu_trả_lời ответ
-    答案 回答 답변 جواب answers assistant_turn
+    答案 回答 답변 جواب trả_lời الجواب الإجابة răspuns odpověď svar vastaus válasz відповідь
+    απάντηση תשובה उत्तर คำตอบ antworten respostas respuestas réponses risposte antwoorden ответы
+    faq_answer answers assistant_turn
 """)
 NEGATIVES = _table("""
     negative neg negatives negative_# negative_passages negative_ctxs hard_negative_ctxs
@@ -74,6 +78,7 @@ _SIDES: dict[str, Role] = {
     **dict.fromkeys(["positive", "positives", "pos", "chosen"], "positive"),
     **dict.fromkeys(["negative", "negatives", "neg", "negs", "hardneg", "hardnegs"], "negative"),
     **dict.fromkeys(["negativo", "negativos", "rejected"], "negative"),
+    **dict.fromkeys(_table("negativ négatif négatifs негатив 负例 负样本 負例"), "negative"),
 }
 # Words that leave a side what it is, as in `hard_negative_text`.
 _QUALIFIERS = _table("""
@@ -157,7 +162,10 @@ def role_of(name: str) -> Role | None:
 def may_be_negatives(name: str) -> bool:
     """Whether the name speaks of negatives in a way that `known_name` cannot be sure of."""
     words = words_of(name)
-    speaks = any(_SIDES.get(word) == "negative" and word != "rejected" for word in words)
+    if "rejected" in words:  # a sure name, but only beside `chosen`
+        return "." not in name and role_of(name) == "negative"
+    speaks = any(_SIDES.get(word) == "negative" for word in words)
+    speaks |= "_".join(word for word in words if word not in _QUALIFIERS) in MISMATCH
     speaks |= len(words) > 1 and words[0] in _WRONG and words[1] in _QUALIFIERS
     speaks |= not {"distractor", "distractors"}.isdisjoint(words)
     return speaks and "." not in name and not known_name(name) and not _FACTS.keys() & words
@@ -212,11 +220,12 @@ _JUDGING = {
     """,
     Judging.INVERTED: """
         impossible unanswerable irrelevant not_relevant is_negative negative no_answer incorrect
-        is_wrong mismatch
+        wrong mismatch unrelated hallucinated hallucination is_bad
     """,
     Judging.MAYBE: """
         class y grade rating rank distance helpful useful accepted valid ok good value flag click
-        clicked result annotation vote keep
+        clicked result annotation vote keep feedback stars quality bewertung nota valoración
+        calificación avaliação évaluation voto ocena 评分 評価 평점
     """,
     Judging.NEVER: "sentiment polarity tone emotion tags",
 }
@@ -239,7 +248,8 @@ def judging(name: str) -> Judging | None:
 MATCH = frozenset(
     _table("""
     relevant highly_relevant match entailment entails entailed positive pos correct similar
-    paraphrase relevante pertinent релевантно 相关 匹配
+    paraphrase relevante pertinent релевантно 相关 匹配 richtig correcto correto corretto 正确 正解
+    👍 thumbs_up
     """)
 )
 MISMATCH = frozenset(
@@ -247,12 +257,19 @@ MISMATCH = frozenset(
     irrelevant not_relevant non_relevant nonrelevant no_match not_match non_match mismatch
     contradiction contradicts not_entailment non_entailment negative neg hard_negative incorrect
     wrong unrelated not_related dissimilar not_similar not_duplicate not_paraphrase irrelevante
-    nicht_relevant non_pertinent нерелевантно 不相关 不匹配
+    nicht_relevant non_pertinent нерелевантно 不相关 不匹配 incorrecto incorreto errado sbagliato
+    不正确 不正解 👎 thumbs_down
     """)
 )
 YES = MATCH | frozenset(
-    _table("1 true t yes y sim sí ja oui да 是 はい wahr vrai verdadeiro right related duplicate")
+    _table("""
+    1 true t yes y sim sí ja oui да 是 はい wahr vrai verdadeiro right related duplicate
+    good up pass accept accepted like ✓ ✔ ✅
+    """)
 )
 NO = MISMATCH | frozenset(
-    _table("0 false f no n não nein non нет 否 いいえ falsch faux falso neutral")
+    _table("""
+    0 false f no n não nein non нет 否 いいえ falsch faux falso neutral
+    bad down fail reject rejected dislike ✗ ✘ ❌
+    """)
 )

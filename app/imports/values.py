@@ -35,6 +35,12 @@ _QUOTED = r"""(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
 _QUOTED_TEXT = re.compile(_QUOTED, re.DOTALL)
 # As Python prints a list, or NumPy an array, which has no commas.
 _PRINTED_LIST = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)*+\]", re.DOTALL)
+# As PostgreSQL prints an array, or Python a set. One with no quotes may be a template's `{name}`.
+_BARE = r"""[^\s{}'",:]++"""
+_IN_BRACES = re.compile(rf"{_QUOTED}|{_BARE}", re.DOTALL)
+_PRINTED_SET = re.compile(
+    rf"\{{(?=.*['\"])(?:(?:{_QUOTED}|{_BARE})(?:, ?|(?=\}})))++\}}", re.DOTALL
+)
 _PRINTED_OBJECT = re.compile(r"""\{['"](text|answer_start)['"]:""")  # as SQuAD's answers are
 _LONGEST_LITERAL = 1 << 18  # Python's parser takes some hundred times the size in memory
 
@@ -98,6 +104,10 @@ def spelled_list(cell: str) -> list[Any] | None:
     cell = cell.strip()
     if _PRINTED_OBJECT.match(cell) and (found := spelled_list(f"[{cell}]")):
         return items(found[0])
+    if _PRINTED_SET.fullmatch(cell):
+        with suppress(SyntaxError, ValueError):
+            found = [one for one in _IN_BRACES.findall(cell) if one != "NULL"]
+            return [_unquoted(one) if one[0] in "'\"" else one for one in found]
     if not (cell.startswith("[") and cell.endswith("]")):
         return None
     if nests_deeper(document := cell.encode(errors="replace"), 8):

@@ -73,7 +73,9 @@ class _Watched:
         said = words & _YES_OR_NO
         if not words or kind is Judging.NEVER:
             return False
-        if words & MATCH and words & MISMATCH and self.is_open:
+        tells_apart = self.splits > 0.3
+        is_scale = self.is_open and len(words) <= 6
+        if words & MISMATCH and self.is_open and (words & MATCH or (is_scale and tells_apart)):
             return True
         if words & (MATCH | MISMATCH) and 2 * len(said) > len(words):
             return True
@@ -90,13 +92,12 @@ class _Watched:
             return (words == said and bool(words & NO)) or (is_small and is_graded)
         if kind is Judging.MAYBE:
             are_ids = not self.is_open and all(word.isdecimal() for word in words)
-            return bool(self.splits) and 2 * len(numbered) >= len(words) and not are_ids
+            is_numbered = 2 * len(numbered) >= len(words) and not are_ids
+            return (bool(self.splits) and is_numbered) or (is_scale and tells_apart)
         if kind:
-            is_graded = (
-                self.is_open and len(words) <= 6 and (kind is Judging.SCORE or self.splits > 0.3)
-            )
+            is_graded = is_scale and (kind is Judging.SCORE or tells_apart)
             return 2 * len(numbered) >= len(words) or is_graded
-        return self.splits > 0.3 and words == said
+        return tells_apart and words == said
 
     def denies(self) -> bool:
         """Whether it says in so many words that a row is no match, as a score never does."""
@@ -187,9 +188,17 @@ class VerdictCheck:
     def _unsettled(self, at: int, watched: _Watched) -> MappingRequired:
         examples = listed(islice(sorted(watched.words.values()), 4))
         fixes = [self._keeping(at, watched)]
+        yes = [spelled for word, spelled in watched.words.items() if word in YES]
+        if watched.kind is None and "label" in fixes[0].options and yes:
+            # Nothing says whether a yes is praise, as under `approved`, or blame, as under `spam`.
+            test = f"{self._columns.name(at)}!={min(yes)}"
+            fixes = [
+                Fix(f"If {min(yes)!r} marks a match", fixes[0].options),
+                Fix("If it marks the others", {"where": [*self._columns.options.where, test]}),
+            ]
         if not watched.words.keys() & MISMATCH or watched.kind is None:
             # Once one verdict has been followed, a second one mostly says the same.
-            place = 0 if self._mapping.filters else 1
+            place = 0 if self._mapping.filters else len(fixes)
             fixes.insert(place, self._columns.ignoring(at, "If it does not tell matches apart"))
         return self._columns.refusal(
             f"The column {listed([self._columns.name(at)])}, with values such as {examples}, "
@@ -208,7 +217,7 @@ class VerdictCheck:
         reason, yes = "To keep only the matches", [words[word] for word in words if word in YES]
         if watched.kind is Judging.INVERTED:
             return where(reason, "!=" + min(yes, default="true"))
-        if words.keys() <= _YES_OR_NO:
+        if words.keys() <= _YES_OR_NO and not words.keys() <= _TICKS:
             is_worded = len(yes) == 1 and words.keys() & MATCH
             if is_worded or options.label:
                 return where(reason, "=" + min(yes, default="1"))

@@ -32,6 +32,13 @@ def judged(name, yes, no, **how):
     return asks(content, RIGHT, "not_relevant", **how)
 
 
+def judged_thrice(name, yes, no, **how):
+    """Enough anchors to show that the column tells their rows apart."""
+    rows = "".join(f"{anchor},right,{yes}\n{anchor},wrong,{no}\n" for anchor in "qrs")
+    pairs = [(anchor, "right") for anchor in "qrs"]
+    return asks(f"query,passage,{name}\n{rows}", pairs, *["not_relevant"] * 3, **how)
+
+
 def sheet(*values, format="General"):
     workbook = openpyxl.Workbook()
     for row in (["question", "answer"], ["q", "p"], *(["r", value] for value in values)):
@@ -93,6 +100,13 @@ VERDICTS = {
     "Y and N": judged("label", "Y", "N"),
     "verdict words under any name": judged("Einschätzung", "Relevant", "Not relevant"),
     "a tick or nothing": judged("relevant", "x", ""),
+    "ticks and crosses": judged("Relevant?", "✓", "✗"),
+    "thumbs": judged("reaction", "👍", "👎"),
+    "richtig and falsch": judged("Urteil", "richtig", "falsch"),
+    "accepted and rejected": judged_thrice("status", "accepted", "rejected"),
+    "grades in words": judged_thrice("grade", "Perfect", "Poor", where="grade=Perfect"),
+    "a scale down to irrelevant": judged_thrice("esci", "Exact", "Irrelevant", where="esci=Exact"),
+    "a yes that blames": judged_thrice("spam", "no", "yes", where=["spam!=yes"]),
     "is_selected": judged("is_selected", 1, 0),
     "target": judged("target", 1, 0),
     "is_impossible": judged("is_impossible", 0, 1),
@@ -180,10 +194,12 @@ PARTS_OF_THE_PAIR = {
     ),
     **{
         name: Case(f"query,positive,{name}\nq,p,n", QPN)
-        for name in ("hard_neg", "neg_1", "negative_text", "HardNegative2")
+        for name in ("hard_neg", "neg_1", "negative_text", "HardNegative2", "负例")
     },
     "negatives under an odd name": asks("query,positive,tricky_negative\nq,p,n", QPN),
     "a wrong answer": asks("question,answer,wrong_answer\nq,p,n", QPN),
+    "a rejected answer": asks("question,answer,rejected_answer\nq,p,n", QPN),
+    "what is not relevant": asks("question,answer,non_relevant\nq,p,n", QPN),
     "facts about negatives": Case("question,answer,negative_votes,rejected\nq,p,3,no", QP),
     "numbered positives": Case("query,positive_1,positive_2\nq,a,b", [("q", "a"), ("q", "b")]),
     "chosen and rejected": Case(json_lines({"prompt": "q", "chosen": "p", "rejected": "n"}), QPN),
@@ -233,6 +249,8 @@ VALUES = {
     "NumPy's lists": asks(
         "query,pos\nq,\"['a' 'it\\'s'\n 'b']\"", [("q", "a"), ("q", "it's"), ("q", "b")]
     ),
+    "PostgreSQL's arrays": asks('query\tpos\nq\t{"a, b",c}', [("q", "a, b"), ("q", "c")]),
+    "braces": Case('q\ta\nq\t{name}\nr\t{"a": 1}', [("q", "{name}"), ("r", '{"a": 1}')]),
     "an object in a cell": asks("question,answers\nq,\"{'text': ['p'], 'answer_start': [3]}\"", QP),
     "a list that is the text": Case(
         "q,a\nq,\"['a']\"", [("q", "['a']")], options={"lists": "text"}
