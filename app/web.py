@@ -7,7 +7,6 @@ from flask import Flask, Response
 from app.accounts import routes as key_routes
 from app.accounts.access import check_access
 from app.annotations import routes as annotation_routes
-from app.annotations.on_spans import AnnotationsOnSpans
 from app.audits import routes as audit_routes
 from app.console import pages, sign_in
 from app.console.sessions import signed_in_caller
@@ -31,6 +30,7 @@ from app.operations import routes as operation_routes
 from app.operations.requests import observe_requests
 from app.playground import routes as playground_routes
 from app.queues import routes as queue_routes
+from app.queues.deleting import FeedbackWithQueues
 from app.searches import routes as search_routes
 from app.traces import routes as span_routes
 from app.traces.feedback import Feedback
@@ -72,7 +72,7 @@ def create_app(settings: Settings) -> Flask:
         Capacity: capacity,
         QueueLimit: QueueLimit(settings.limits.max_queued_jobs),
         Waker: Waker(settings),
-        Feedback: AnnotationsOnSpans(),
+        Feedback: FeedbackWithQueues(),
     }
     app.url_map.converters.update(CONVERTERS)
     app.url_map.merge_slashes = False

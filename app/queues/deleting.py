@@ -6,10 +6,19 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from app.accounts.person import Person
+from app.annotations.on_spans import AnnotationsOnSpans
 from app.db import dialect
 from app.queues.models import AnnotationQueue, Assignment, Bookmark, QueueItem, Turn
 from app.queues.service import ITEMS_PER_STEP, update_completion
-from app.traces.ids import starts_with_any
+from app.traces.ids import starts_with_any, trace_key
+
+
+class FeedbackWithQueues(AnnotationsOnSpans):
+    """The foreign key alone would take a deleted trace's items, but complete no queue."""
+
+    def delete_trace(self, session: Session, owner_id: int, trace_id: str) -> bool:
+        remove_spans(session, [trace_key(owner_id, trace_id)])
+        return super().delete_trace(session, owner_id, trace_id)
 
 
 def queued_among(session: Session, span_keys: Sequence[bytes]) -> set[bytes]:

@@ -85,6 +85,11 @@ def test_a_queue_tells_each_time_that_it_is_completed(api, receiver):
     event = receiver.wait_for(2)[0].event
     assert (event["type"], event["data"]) == ("queue.completed", {"id": int(queue_id)})
 
+    add("d", "e")
+    for trace_id, told in [("d", 2), ("e", 3), ("a", 3)]:
+        ok(api.delete(f"/api/v1/traces/{trace_id}"), 204)
+        assert len(deliveries(api, webhook)) == told
+
 
 def test_loopback_is_refused_in_every_spelling_but_the_listed_one(api, receiver):
     for host in ("2130706433", "0x7f.1", "127.1", "0177.0.0.1", "[::ffff:127.0.0.1]"):
