@@ -13,7 +13,7 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app.accounts.service import Caller
+from app.accounts.service import Caller, caller_of_key
 from app.core.errors import Busy, Conflict, FeedlineError, InvalidRequest
 from app.core.runtime import Runtime
 from app.core.storage import StoredFile
@@ -49,12 +49,18 @@ def find_repeat(session: Session, caller: Caller, idempotency: Idempotency | Non
         return None
     keyed = select(Job).filter_by(owner_id=caller.owner_id, idempotency_key=idempotency.key)
     job = session.scalar(keyed)
-    hidden = job and caller.scope == "feedback" and job.key_id != caller.key_id
-    if job and (hidden or job.fingerprint != idempotency.fingerprint):
+    if job and (job.fingerprint != idempotency.fingerprint or _is_foreign(session, caller, job)):
         raise IdempotencyConflict(
             "This Idempotency-Key was used for another request. Send a new key with this one."
         )
     return job
+
+
+def _is_foreign(session: Session, caller: Caller, job: Job) -> bool:
+    """A `feedback` key sees no other key's job, and its own must not stand in for a reviewer's."""
+    if job.key_id == caller.key_id:
+        return False
+    return "feedback" in (caller.scope, caller_of_key(session, job.key_id).scope)
 
 
 class QueueLimit:

@@ -84,6 +84,13 @@ def test_one_reviewers_request_is_no_repeat_of_anothers(stack, api, span):
     assert refused(bo.annotate(rating=1, headers=keyed)) == (409, "idempotency_conflict")
 
 
+def test_an_apps_request_does_not_stand_in_for_a_reviewers(span, from_app):
+    keyed = {"Idempotency-Key": "t/s/rating"}
+    ok(from_app.annotate(rating=1, by="ana", headers=keyed))
+    repeat = span.annotate(rating=1, by="ana", headers=keyed)
+    assert refused(repeat) == (409, "idempotency_conflict")
+
+
 def test_only_another_effective_value_overrules_an_evaluator(api, span, from_app):
     parent = {"parent_annotation_id": ok(span.evaluate(True))["id"]}
 
