@@ -6,7 +6,7 @@ keeps a second, hidden row for the write that does not show.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -205,21 +205,23 @@ def _changes(
     latest: dict[bytes, Write] = {}
     contested = set()  # the slots in which the latest write may not be the one that shows
     for write in sorted(writes, key=_STAMP_OF):
-        if write.slot in latest and latest[write.slot].source != write.source:
-            contested.add(write.slot)
-        latest[write.slot] = write
+        if (slot := write.slot) in latest and latest[slot].source != write.source:
+            contested.add(slot)
+        latest[slot] = write
     stored = select(Annotation.id, Annotation.slot, Annotation.source, *STAMP)
     stored = stored.where(dialect.among(session, Annotation.slot, list(latest)))
     replaced = []
-    for row in session.connection().execute(stored).all():
-        row_id, slot, source = row[:3]
+    rows = session.connection().execute(stored).all()
+    for row_id, slot, source, occurred_at, job_id, position in rows:
         write = latest[slot]
         if slot in contested or write.source != source or write.value is None:
             contested.add(slot)
-        elif write.stamp > row[3:]:
+        elif _STAMP_OF(write) > (occurred_at, job_id, position):
             replaced.append(row_id)
         else:
             del latest[slot]
+    if not contested:
+        return list(latest.values()), [], replaced
     shown = [write for slot, write in latest.items() if slot not in contested]
     settled = _settle_all(session, owner_id, [w for w in writes if w.slot in contested])
     return shown + settled[0], settled[1], replaced + settled[2]
@@ -234,12 +236,13 @@ def _settle_all(
         by_slot[write.slot].append(write)
     stored_shown = _stored(session, by_slot)
     stored_hidden = _stored(session, [slot + _HIDDEN for slot in stored_shown])
+    types = definitions.types_of(session, owner_id, {w.key for w in writes if w.key})
     shown: list[Write] = []
     hidden: list[Write] = []
     replaced = []
     for slot, rivals in by_slot.items():
         before = stored_shown.get(slot), stored_hidden.get(slot)
-        after = _settle(session, owner_id, [*(row.write for row in before if row), *rivals])
+        after = _settle([*(row.write for row in before if row), *rivals], types)
         for old, new, inserted in zip(before, after, (shown, hidden), strict=True):
             if new is not (old and old.write):
                 replaced += [old.id] if old else []
@@ -247,22 +250,22 @@ def _settle_all(
     return shown, hidden, replaced
 
 
-def _settle(session: Session, owner_id: int, rivals: Iterable[Write]) -> tuple[Write, Write | None]:
+def _settle(rivals: Iterable[Write], types: Mapping[str, str]) -> tuple[Write, Write | None]:
     """Of one slot's writes, the one that shows, and one that a late write could still need."""
     latest, *earlier = sorted(rivals, key=_STAMP_OF, reverse=True)
     reviewed = next((write for write in earlier if write.source != "app"), None)
     if latest.source != "app" or reviewed is None:
         return latest, None
-    if _is_protected(session, owner_id, reviewed):
+    if _is_protected(reviewed, types):
         return reviewed, latest
     return latest, reviewed._replace(value=None, explanation=None)
 
 
-def _is_protected(session: Session, owner_id: int, write: Write) -> bool:
+def _is_protected(write: Write, types: Mapping[str, str]) -> bool:
     """A value of unknown source may be a reviewer's, so it is protected if it took typing."""
     if write.value is None or write.source == "reviewer" or write.key is None:
         return write.value is not None
-    return definitions.types_of(session, owner_id, [write.key])[write.key] in ("text", "correction")
+    return types[write.key] in ("text", "correction")
 
 
 def _hide(write: Write) -> Write:

@@ -31,6 +31,8 @@ def _addressable(given: str) -> str:
 
 
 def _addressable_trace(given: str) -> str:
+    if "/" not in given:
+        return given
     if given.endswith("/spans"):  # the URL goes on with a slash
         raise PydanticCustomError("id", "No URL could address a trace id that ends in '/spans'")
     return _addressable(given)
