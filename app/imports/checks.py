@@ -159,7 +159,7 @@ def refuse_spelled_lists(
     if columns.options.lists:
         return
     for at in (*mapping.texts, *([] if mapping.tags is None else [mapping.tags])):
-        if not (cells := [c for row in rows if type(c := row[at]) is str and c and c[0] in "[{"]):
+        if not (cells := [c for row in rows if type(c := row[at]) is str and c and c[0] in "[{ "]):
             continue
         lists = [(cell, found) for cell in cells if (found := spelled_list(cell)) is not None]
         is_usual = 2 * len(lists) > sum(1 for row in rows if row[at])
@@ -177,11 +177,14 @@ def refuse_spelled_lists(
             )
 
 
-def refuse_parallel_lists(columns: Columns, mapping: Mapping, rows: Sequence[Cells]) -> None:
-    """Lists of anchors and positives that are always as long may be two columns of a table."""
+def refuse_parallel_lists(columns: Columns, mapping: Mapping, rows: Sequence[Cells]) -> bool:
+    """Lists of anchors and positives that are always as long may be two columns of a table.
+
+    Returns whether that is settled, which rows without a list of anchors cannot do.
+    """
     anchor, positive = mapping.anchors[0], mapping.positives[0]
     if columns.options.pairing or "_".join(words_of(columns.names[anchor])) in PARAPHRASES:
-        return
+        return True
     several = [row for row in rows if type(row[anchor]) is list and len(row[anchor]) > 1]
     even = sum(
         type(row[positive]) is list and len(row[positive]) == len(row[anchor]) for row in several
@@ -193,3 +196,4 @@ def refuse_parallel_lists(columns: Columns, mapping: Mapping, rows: Sequence[Cel
             Fix("To pair the first with the first, and so on", {"pairing": "position"}),
             Fix("If each positive answers every anchor", {"pairing": "all"}),
         )
+    return bool(several)

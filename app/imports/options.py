@@ -39,6 +39,10 @@ class Condition(NamedTuple):
     def parse(cls, text: str) -> "Condition":
         if len(text) > 500 or not (parts := _CONDITION.fullmatch(text)):
             raise ValueError("give COLUMN=VALUE, or use one of != >= <= > <")
+        if parts[2][0] in "<>" and not re.match(r"[-+]?[.,]?[0-9]", parts[3]):
+            raise ValueError(
+                f"{parts[2]} takes a number, or a date such as 2024-01-31; for a text use = or !="
+            )
         return cls(parts[1], parts[2].replace("==", "="), parts[3])
 
 

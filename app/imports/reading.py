@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from operator import itemgetter
 from typing import IO
 
 from pydantic import BaseModel, Field
@@ -18,6 +19,7 @@ from app.imports.options import Format, FoundFormat, ReadOptions
 from app.imports.readers import delimited, json, parquet, qrels, xlsx
 from app.imports.readers.records import OPENING_ROWS, Record, Records
 from app.imports.rows import Row, expand, reshape
+from app.imports.values import passages
 from app.imports.verdicts import VerdictCheck
 from app.jobs.rejects import Reject
 
@@ -141,6 +143,8 @@ class Reading:
         self._columns = Columns([], options)
         self._mapping: Mapping | None = None
         self._verdicts = VerdictCheck()
+        self._filled: set[int] = set()  # the columns of texts that have had a value
+        self._pairing_is_settled = self._records.is_table and options.lists != "parse"
         self.opening: list[Record] = []  # the first records that were asked for
 
     def fraction(self) -> float:
@@ -202,9 +206,13 @@ class Reading:
         items = reshape(batch, columns, mapping)
         rows = unpadded if items is batch and not has_new_columns else _cells(items)
         checks.refuse_spelled_lists(columns, mapping, rows, is_table=records.is_table)
-        if has_new_columns:
-            checks.refuse_parallel_lists(columns, mapping, rows)
-        if is_first:
+        if not self._pairing_is_settled:
+            self._pairing_is_settled = checks.refuse_parallel_lists(columns, mapping, rows)
+        # A column is judged by its first values, however late they come.
+        empty = set(mapping.texts) - self._filled
+        filled = {at for at in empty if any(map(passages, filter(None, map(itemgetter(at), rows))))}
+        self._filled |= filled
+        if is_first or filled:
             checks.refuse_codes(columns, mapping, rows)
         checks.refuse_left_out(columns, mapping, rows)
         self._verdicts.see(rows, is_last=is_last)

@@ -1,6 +1,7 @@
 """No file is silently misread, and a refusal's own advice leads to the right pairs."""
 
 import csv
+import datetime
 import io
 import json
 
@@ -147,10 +148,59 @@ def test_a_document_reads_the_same_whole_or_in_pieces(limit):
     assert read.lines == list(range(1, 16))
 
 
-def test_a_field_after_the_records_of_a_huge_object_is_not_missed():
-    document = json.dumps({"qas": [{"question": "q", "a": "x"}] * 200, "negative": "n"})
+@pytest.mark.parametrize(
+    "late", [{"negative": "n"}, {"label": 0}, {"kind": "irrelevant"}, {"is_impossible": True}]
+)
+def test_a_field_after_the_records_of_a_huge_object_is_not_missed(late):
+    document = json.dumps({"qas": [{"q": "q", "a": "p"}] * 200, "errors": 0, **late})
     error = refusal(document, {"max_record_bytes": 1000}, format="json")
-    assert (error.code, "comes after" in error.message) == ("too_large", True)
+    assert (error.code, f"{next(iter(late))!r} comes after" in error.message) == ("too_large", True)
+
+
+@pytest.mark.parametrize("limit", [400, 100_000])
+def test_a_record_under_an_id_that_lacks_its_anchor_is_rejected(limit):
+    records = {f"id{n}": {"question": "q", "answer": "p"} for n in range(9)}
+    records |= {"typo": {"questoin": "q", "answer": "x"}, "info": {"version": 1}}
+    read = Read(json.dumps(records), {"max_record_bytes": limit}, format="json")
+    assert (read.pairs, read.errors) == (QP * 9, [(10, "empty_text")])
+
+
+def test_columns_under_row_numbers_are_paired_by_number():
+    def read(answers):
+        table = {"question": {"1": "q1", "2": "q2"}, "answer": answers}
+        return Read(json.dumps(table), pairing="position")
+
+    assert read({"2": "p2", "1": "p1"}).pairs == [("q1", "p1"), ("q2", "p2")]
+    assert read({"1": "p1", "3": "p3"}).errors == [(1, "unequal_lists")]
+
+
+PLAIN = [{"q": f"q{n}", "a": "p", "neg": []} for n in range(1100)]
+REVIEWS = [{"label": label, "on": datetime.date(2024, 1, 1)} for label in (1, 0)]
+DOUBTS = {
+    "late parallel lists": (json_lines(*PLAIN, {"q": ["r", "s"], "a": ["t", "u"]}), "equally long"),
+    "late ids": (json_lines(*PLAIN, {"q": "q", "a": "p", "neg": [4, 9]}), "holds ids"),
+    "a list after a space": ("query,pos\nq,\" ['a', 'b']\"", "spell a list"),
+    "a name twice": (json_lines(["q", "pos", "neg", "neg"], ["q", "p", "m", "n"]), "'neg' twice"),
+    "verdicts around the records": (
+        json_lines({"labels": [1, 0], "items": [{"q": "q", "a": "p"}, {"q": "q", "a": "x"}]}),
+        "'labels'",
+    ),
+    "a verdict beside a date": (
+        parquet_file({"q": ["q", "q"], "a": ["p", "x"], "review": REVIEWS}),
+        "'review.label'",
+    ),
+}
+
+
+@pytest.mark.parametrize(("content", "said"), DOUBTS.values(), ids=DOUBTS)
+def test_a_doubt_is_noticed_wherever_it_stands(content, said):
+    assert said in refusal(content).cause
+
+
+@pytest.mark.parametrize("where", ["label<>0", "rank<=NUMBER", "score>"])
+def test_only_numbers_and_dates_have_an_order(where):
+    with pytest.raises(ValueError, match="takes a number"):
+        Read(H + "q,p", where=[where])
 
 
 def test_a_small_record_cannot_multiply_into_a_huge_import(api):

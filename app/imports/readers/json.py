@@ -20,7 +20,7 @@ from app.formats.json import (
     nests_deeper,
 )
 from app.formats.text import RecordTooLarge, TextFile, utf8_size
-from app.imports.names import listed, role_of
+from app.imports.names import listed
 from app.imports.options import ReadOptions
 from app.imports.readers.nesting import Found, Nesting, Outer, Path, is_flat
 from app.imports.readers.objects import ObjectRows, Objects
@@ -147,18 +147,17 @@ class _Document:
     def _object(self, path: Path, outer: Outer | None, depth: int, search: bool) -> _Search:
         window, nesting = self._window, self._nesting
         members: dict[str, Any] = {}
-        size, has_anchor, has_records = 0, False, False
+        size, has_anchor, has_records, whole_records = 0, False, False, 0
         for _ in window.members("}"):
             key, start = window.key(), window.bytes_taken
             around = Outer(outer, path, members, is_shared=window.peek() == "[")
             may_hold = search and nesting.may_hold_records(key, has_anchor=has_anchor)
-            value = yield from self._search(
-                window.value(depth), (*path, key), around, depth, may_hold
-            )
+            read = window.value(depth)
+            value = yield from self._search(read, (*path, key), around, depth, may_hold)
             if value is _GIVEN:
-                has_records = True
+                has_records, whole_records = True, whole_records + nesting.is_whole(read)
                 continue
-            if has_records and nesting.is_wanted(key) and role_of(key) != "anchor":
+            if has_records and nesting.bears_on_records(key, value):
                 raise TooLarge(
                     f"The field {listed([key])} comes after the records that it belongs to, in an "
                     f"object of over {WHOLE_CHARS // MIB} MiB. Put it before them, or in each one."
@@ -167,6 +166,8 @@ class _Document:
             has_anchor |= nesting.is_anchor(path, key, value)
             if (size := size + len(key) + window.bytes_taken - start) > self._max_bytes:
                 raise window.too_large()
+        for key in nesting.lacking_anchors(members, whole_records):
+            yield members[key], (*path, key), outer
         return _GIVEN if has_records else members
 
 

@@ -12,15 +12,26 @@ from typing import Any
 from app.core.settings import Limits
 from app.formats.text import utf8_size
 from app.imports.errors import LongChat, NotText, TooManyPairs
-from app.imports.names import METADATA, per_name, plain, role_of
+from app.imports.names import (
+    METADATA,
+    MISMATCH,
+    NO,
+    YES,
+    Judging,
+    judging,
+    per_name,
+    plain,
+    role_of,
+)
 from app.imports.options import ReadOptions
-from app.imports.values import Unreadable, passages
+from app.imports.values import Unreadable, passages, word_of
 
 Path = tuple[str, ...]  # the keys that lead to a value
 Fields = dict[str, Any]
 
 CONTAINERS = frozenset({dict, list})
 _MAX_INNER_FIELDS = 200  # an object with more is a table of ids or words
+_SURE_VERDICTS = (Judging.LABEL, Judging.FLAG, Judging.SCORE)
 _SPEAKERS = {
     **dict.fromkeys(["user", "human"], "user_turn"),
     **dict.fromkeys(["assistant", "gpt", "bot", "model"], "assistant_turn"),
@@ -69,6 +80,27 @@ class Nesting:
         """Whether the mapping could take a column of this name, or one inside it."""
         return bool(role_of(name)) or _parts(name)[-1] in self._named_keys
 
+    def bears_on_records(self, key: str, value: Any) -> bool:
+        """Whether the records beside this field would be misread without it."""
+        if _parts(key)[-1] in self._ignored or role_of(key) == "anchor":
+            return False
+        kind, word = judging(key), word_of(value)
+        denial = YES if kind is Judging.INVERTED else NO if kind in _SURE_VERDICTS else MISMATCH
+        return self.is_wanted(key) or (kind is not Judging.NEVER and word in denial)
+
+    def is_whole(self, value: Any) -> bool:
+        """Whether it is an object with a positive of its own."""
+        return type(value) is dict and self._has_positive(value)
+
+    def lacking_anchors(self, members: Fields, whole_records: int) -> list[str]:
+        """Where an object keeps its records under ids, the ids of those that have no anchor."""
+        keys = members if whole_records > 1 else ()
+        return [
+            key
+            for key in keys
+            if self.is_whole(members[key]) and self.may_hold_records(key, has_anchor=True)
+        ]
+
     def find(self, value: Any, path: Path, outer: Outer | None) -> list[Found]:
         """The records in a value, if it has any."""
         if type(value) is dict:
@@ -115,6 +147,9 @@ class Nesting:
                 for key, value in members.items()
             )
             return [(members, path, outer)] if holds else []
+        others = {key: value for key, value in members.items() if key not in branches}
+        lacking = self.lacking_anchors(others, sum(self.is_whole(members[key]) for key in branches))
+        branches |= {key: [(others[key], (*path, key), outer)] for key in lacking}
         rest.update((key, value) for key, value in members.items() if key not in branches)
         if len(self._branches) < _MAX_INNER_FIELDS:
             self._branches.update(islice(branches, _MAX_INNER_FIELDS))
@@ -202,25 +237,23 @@ class Nesting:
     def _inherited(self, fields: Fields) -> Iterator[tuple[str, Any]]:
         """Of a field that is not used, each record needs only enough to show."""
         for name, value in islice(fields.items(), _MAX_INNER_FIELDS):
-            if not self.is_wanted(name):
-                yield (
-                    name,
-                    value[:200]
-                    if type(value) is str
-                    else None
-                    if type(value) in CONTAINERS
-                    else value,
-                )
-            elif role_of(name) != "anchor" or _parts(name)[-1] in self._named_keys:
-                yield name, value
+            if self.is_wanted(name):
+                if role_of(name) != "anchor" or _parts(name)[-1] in self._named_keys:
+                    yield name, value
+            elif type(value) is str or (type(value) is list and judging(name) in _SURE_VERDICTS):
+                yield name, value[:200]
+            else:
+                yield name, None if type(value) in CONTAINERS else value
 
     def _flat(self, members: Fields) -> Fields:
         fields = members
+        orders: dict[int, Fields] = {}  # the first column of each length
         for key, value in members.items():
             if type(value) not in CONTAINERS:
                 continue
             if type(value) is dict and value and all(map(str.isdecimal, value)):
-                inner = {"": list(value.values())}  # a column, as pandas writes it
+                # A column, as pandas writes it. Its keys say which cells share a row.
+                inner = {"": list(map(value.get, orders.setdefault(len(value), value) | value))}
             elif _is_turn(value) and role_of(key):
                 inner = {"": _content(value)}
             elif type(value) is dict:

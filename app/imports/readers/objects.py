@@ -1,11 +1,13 @@
 """What JSON and Parquet share: objects as rows, under a header that grows with their keys."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from app.core.errors import FeedlineError, TooLarge
 from app.imports.errors import MappingRequired, NotAnObject
 from app.imports.mapping import Columns, by_position
+from app.imports.names import listed
 from app.imports.options import ReadOptions
 from app.imports.readers.nesting import Nesting
 from app.imports.readers.records import ReadBatch, Record, as_json, in_batches
@@ -60,6 +62,8 @@ class ObjectRows:
                 "The records are arrays, so their columns have no names.",
                 fixes=by_position("To take them by position", len(names)),
             )
+        if twins := [name for name, count in Counter(names).items() if count > 1 and name.strip()]:
+            raise MappingRequired(f"The first array has {listed(twins)} twice. Rename one of them.")
         self._array_header = names
         batch.remove(next(item for item in batch if not isinstance(item, Reject)))
 

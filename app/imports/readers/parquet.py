@@ -38,7 +38,7 @@ def read(file: IO[bytes], options: ReadOptions, limits: Limits) -> Records:
     wanted = {
         one.name
         for at, one in enumerate(fields)
-        if at in named or nesting.is_wanted(one.name) or judging(one.name) or _is_plain(one.type)
+        if at in named or _is_plain(one.type) or _has_telling_name(one, nesting)
     }
     line = size = 0
 
@@ -115,6 +115,15 @@ def _bytes_of(cell: Any) -> int:
     from pyarrow import types
 
     return int((cell.dictionary_decode() if types.is_dictionary(cell.type) else cell).nbytes)
+
+
+def _has_telling_name(field: Any, nesting: Nesting) -> bool:
+    """Whether it, or any field inside it, is named as a part of the pair or a verdict."""
+    if nesting.is_wanted(field.name) or judging(field.name):
+        return True
+    kind = field.type
+    inner = map(kind.field, range(kind.num_fields)) if _has_objects(kind) else ()
+    return any(_has_telling_name(one, nesting) for one in inner)
 
 
 def _is_plain(kind: Any) -> bool:
