@@ -84,13 +84,15 @@ def record(session: Session, dataset_id: int, verdicts: Mapping[Seen, Verdict]) 
     session.connection().execute(delete(Finding).where(_open(dataset_id), of_judged))
     settled = select(Finding.pair_id, Finding.tag).filter_by(dataset_id=dataset_id).where(of_judged)
     kept = set(session.connection().execute(settled).tuples())
+    both_kept = _kept_beside(session, dataset_id, [pair.id for pair in judged])
 
     changes, rows = [], []
     for pair in judged:
         due = {
             tag: other and other.id
             for tag, other in verdicts[pair].items()
-            if (pair.id, tag) not in kept and (other is None or other in current)
+            if (pair.id, tag) not in kept
+            and (other is None or (other in current and (pair.id, tag, other.id) not in both_kept))
         }
         old, due_ids = current[pair], [tag_ids[tag] for tag in due]
         new = [tag for tag in old if tag in due_ids or tag not in tag_ids.values()]
@@ -102,6 +104,16 @@ def record(session: Session, dataset_id: int, verdicts: Mapping[Seen, Verdict]) 
     retag(session, dataset_id, changes)
     bulk_insert(session, Finding, _COLUMNS, rows)
     return changes
+
+
+def _kept_beside(
+    session: Session, dataset_id: int, pair_ids: Sequence[int]
+) -> set[tuple[int | None, str, int]]:
+    """These pairs' twins that a person kept. A later audit may rank the two the other way round."""
+    twins = select(Finding.related_id, Finding.tag, Finding.pair_id)
+    twins = twins.filter_by(dataset_id=dataset_id, tag=AuditTag.NEAR_DUPLICATE, kept=True)
+    these = twins.where(among(session, Finding.related_id, pair_ids))
+    return set(session.connection().execute(these).tuples())
 
 
 def summarise(

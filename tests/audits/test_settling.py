@@ -72,6 +72,13 @@ def test_it_stays_kept_whatever_its_twins_do_until_its_own_texts_change(api, twi
     assert tagged(api, ECHO) == [0]
 
 
+def test_both_stay_kept_when_the_flagged_one_is_supplied_again(api, twins):
+    by_keep_route(api, twins[0])
+    add(api, [(ASK, RESET)])
+    audit(api)
+    assert (findings(api), clean_export(api)) == ([], [RESET, REVISED])
+
+
 def test_putting_the_tag_back_opens_the_finding_again(api, twins):
     before = findings(api)
     by_editing_tags(api, twins[0])
