@@ -84,6 +84,8 @@ class CorpusImport:
         return sources.find_source(session, self._dataset_id, self._name or "", PASSAGES)
 
     def _begin_sync(self, session: Session) -> Source:
+        """An import that stopped before it found its corpus was not refused when retried."""
+        sources.require_latest(self._source(session), self._import_id)
         name = self._name or ""
         return sources.begin_sync(session, self._dataset_id, name, self._import_id, PASSAGES)
 

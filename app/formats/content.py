@@ -23,20 +23,24 @@ class MalformedFile(InvalidRequest):
     code = "malformed_file"
 
 
+def is_bomb(unpacked_bytes: int, packed_bytes: int) -> bool:
+    return unpacked_bytes > max(_BOMB_BYTES, _BOMB_RATIO * packed_bytes)
+
+
 class Content:
     """A file's bytes. Each `open` starts from the top, and ends the pass before it."""
 
     def __init__(self, file: IO[bytes], limits: Limits) -> None:
         self._file = file
         self._max_bytes = limits.max_gunzipped_bytes
-        self._size = file.seek(0, io.SEEK_END)
+        self.size = file.seek(0, io.SEEK_END)
         self._measured = False
         self._stream = _Stream(iter(()))
         file.seek(0)
         self.compression = "gzip" if file.read(2) == b"\x1f\x8b" else None
 
     def fraction(self) -> float:
-        return self._file.tell() / (self._size or 1)
+        return self._file.tell() / (self.size or 1)
 
     def bytes_read(self) -> int:
         """In this pass, after gunzip."""
@@ -87,7 +91,7 @@ class Content:
                 f"The file unpacks to more than the limit of {self._max_bytes:,} "
                 "bytes. Split it, or raise FEEDLINE_MAX_GUNZIPPED_BYTES."
             )
-        if size > _BOMB_BYTES and size > _BOMB_RATIO * self._file.tell():
+        if is_bomb(size, self._file.tell()):
             raise TooLarge(
                 f"The file unpacks to over 1 GiB and over {_BOMB_RATIO} times its size, the limit "
                 "for gzip. If that much repetition is intended, send it unpacked."

@@ -42,8 +42,9 @@ def require_current(session: Session, job: Job) -> None:
         raise ImportTakenBack(f"Import {job.id} was taken back. Import the file again.")
     options = ImportParams.model_validate(job.params).options
     if options.source and job.dataset_id and not options.dry_run:
-        holds = PASSAGES if options.into == "corpus" else PAIRS
-        require_latest(find_source(session, job.dataset_id, options.source, holds), job.id)
+        own = PASSAGES if options.into == "corpus" else PAIRS
+        for holds in (own, PASSAGES) if "passages" in job.counts else (own,):
+            require_latest(find_source(session, job.dataset_id, options.source, holds), job.id)
 
 
 IMPORT_JOB = Kind(IMPORT_KIND, Queue.BULK, ImportParams, on_retry=require_current)

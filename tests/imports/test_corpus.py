@@ -7,6 +7,11 @@ import zipfile
 
 import pytest
 
+from app.core.errors import TooLarge
+from app.core.settings import Limits
+from app.imports.errors import UnsupportedFormat
+from app.imports.options import ReadOptions
+from app.imports.passages import open_reading
 from tests.support.api import ok, refused
 from tests.support.curating import lines, save
 from tests.support.searching import search
@@ -245,3 +250,48 @@ def test_the_command_previews_and_imports_a_beir_folder(stack, api, tmp_path):
     assert (len(stack.run("corpus", api=api).stdout.splitlines()), api.pairs()) == (4, [])
     done = stack.run("import", tmp_path, api=api)
     assert (done.returncode, "no corpus.jsonl" in done.stderr) == (1, True)
+
+
+@on_sqlite
+def test_a_retry_does_not_undo_a_later_sync_of_the_corpus(api):
+    early = api.ended(api.send_file(zipped(BEIR), source="set", invalid_row_policy="fail"))
+    send(api, ["later"], source="set")
+    assert refused(api.post(f"/api/v1/jobs/{early['id']}/retry")) == (409, "sync_superseded")
+
+
+def read_all(content, **limits):
+    return list(open_reading(io.BytesIO(content), ReadOptions(), Limits(**limits)).rows())
+
+
+def test_a_zip_that_says_it_unpacks_out_of_all_proportion_is_not_unpacked():
+    file = io.BytesIO(zipped(BEIR))
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr("set/qrels/dev.tsv", "")
+        archive.getinfo("set/qrels/dev.tsv").file_size = 2 << 30
+    with pytest.raises(TooLarge, match="100 times"):
+        read_all(file.getvalue())
+
+
+def test_gzip_inside_a_zip_does_not_get_round_its_limit():
+    splits = {f"set/qrels/{n}.tsv": gzip.compress(b"q1\td1\t0\n" * 1000) for n in range(5)}
+    with pytest.raises(UnsupportedFormat, match="gzip"):
+        read_all(zipped(BEIR | splits), max_gunzipped_bytes=10_000)
+
+
+@pytest.mark.parametrize("layout", ["beir", "llamaindex"])
+def test_a_passage_counts_against_the_limit_each_time_that_it_is_judged(layout):
+    def content(times):
+        if layout == "llamaindex":
+            parts = {"corpus": {"d1": "p" * 2000}, "relevant_docs": {"q1": ["d1"] * times}}
+            return json.dumps(LLAMAINDEX | parts).encode()
+        long = lines([{"_id": "d1", "text": "p" * 2000}])
+        return zipped(BEIR | {"set/corpus.jsonl": long, "set/qrels/a.tsv": "q1\td1\t1\n" * times})
+
+    assert len(read_all(content(5), max_gunzipped_bytes=20_000)) > 5
+    with pytest.raises(TooLarge, match="FEEDLINE_MAX_GUNZIPPED_BYTES"):
+        read_all(content(50), max_gunzipped_bytes=20_000)
+
+
+def test_a_zip_with_an_endless_list_of_files_is_refused_before_that_is_loaded():
+    with pytest.raises(TooLarge, match="too many files"):
+        read_all(zipped(BEIR | {f"{n}{'x' * 60_000}": "" for n in range(80)}))

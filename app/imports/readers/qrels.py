@@ -4,6 +4,7 @@ Each gives its passages, and then a record for each judgment. The texts wait in 
 in between, so that memory stays flat.
 """
 
+import io
 import re
 import zipfile
 import zlib
@@ -15,7 +16,8 @@ from typing import IO, Any
 from app.core.errors import FeedlineError, InvalidRequest, TooLarge
 from app.core.settings import Limits
 from app.db.scratch import scratch_database
-from app.formats.content import MalformedFile
+from app.formats.archive import open_zip
+from app.formats.content import MalformedFile, is_bomb
 from app.formats.json import json_lines, line_document, load_line
 from app.formats.text import TextFile
 from app.imports.errors import InvalidLabel, NotAnObject, NotRelevant, UnknownId, UnsupportedFormat
@@ -46,7 +48,8 @@ _REMEMBER = """
 class _Join:
     """The texts of queries and passages, by id."""
 
-    def __init__(self) -> None:
+    def __init__(self, file_size: int, limits: Limits) -> None:
+        self._file_size, self._limits = file_size, limits
         self._opened = ExitStack()  # closed with this object: a preview stops reading halfway
         self.scratch = self._opened.enter_context(scratch_database(_SCHEMA))
         self.bytes_given = 0
@@ -69,6 +72,8 @@ class _Join:
                 return Reject.of(line, error, f"{query_id} | {corpus_id}")
             self.bytes_given += len(text)
             texts.append(_unpacked(text))
+        cause = "With the texts that they name, the judgments come to"
+        _require_in_proportion(cause, self.bytes_given, self._file_size, self._limits)
         return line, [*texts, query_id, corpus_id, *more]
 
 
@@ -77,7 +82,7 @@ def read_beir(file: IO[bytes], limits: Limits) -> Records | None:
     if not zipfile.is_zipfile(file):
         return None
     with _damage_named():
-        archive = zipfile.ZipFile(file)
+        archive = open_zip(file)
     found = (_BEIR_MEMBER.fullmatch(name) for name in sorted(archive.namelist()))
     members = [one for one in found if one and not one[0].startswith("__MACOSX/")]
     roots = [one[1] or "" for one in members if one[2] == "corpus.jsonl"]
@@ -87,25 +92,22 @@ def read_beir(file: IO[bytes], limits: Limits) -> Records | None:
         raise UnsupportedFormat(
             f"The zip holds {len(roots)} corpora. Import each folder by itself."
         )
-    beir = _Beir(archive, [one for one in members if (one[1] or "") == roots[0]], limits)
+    members = [one for one in members if (one[1] or "") == roots[0]]
+    beir = _Beir(archive, members, file.seek(0, io.SEEK_END), limits)
     judgments = in_batches(beir.judgments(), lambda: beir.join.bytes_given)
     return Records("beir", list(_COLUMNS), judgments, beir.fraction, passages=beir.passages())
 
 
 class _Beir:
     def __init__(
-        self, archive: zipfile.ZipFile, members: list[re.Match[str]], limits: Limits
+        self, archive: zipfile.ZipFile, members: list[re.Match[str]], file_size: int, limits: Limits
     ) -> None:
         self._archive, self._limits = archive, limits
         self._members = {one[2]: archive.getinfo(one[0]) for one in members}
         self._splits = {one[2]: one[3] for one in members if one[3]}
         self._size, self._read = sum(one.file_size for one in self._members.values()), 0
-        if self._size > limits.max_gunzipped_bytes:
-            raise TooLarge(
-                f"The zip unpacks to more than the limit of {limits.max_gunzipped_bytes:,} bytes. "
-                "Split it, or raise FEEDLINE_MAX_GUNZIPPED_BYTES."
-            )
-        self.join = _Join()
+        _require_in_proportion("The zip unpacks to", self._size, file_size, limits)
+        self.join = _Join(file_size, limits)
 
     def fraction(self) -> float:
         return self._read / (self._size or 1)
@@ -161,7 +163,21 @@ class _Beir:
             if info.header_offset < 0 or info.compress_type not in _COMPRESSIONS:
                 raise zipfile.BadZipFile
             with self._archive.open(info) as member:
-                yield TextFile(member, self._limits)
+                text = TextFile(member, self._limits)
+                if text.content.compression:  # the zip's sizes would say nothing of it
+                    raise UnsupportedFormat(f"{name} is gzip inside the zip. Gunzip it first.")
+                yield text
+
+
+def _require_in_proportion(cause: str, size: int, file_size: int, limits: Limits) -> None:
+    """The limits of gzip, since all of it goes to the disk before the first pair is written."""
+    if size > limits.max_gunzipped_bytes:
+        raise TooLarge(
+            f"{cause} more than the limit of {limits.max_gunzipped_bytes:,} bytes. "
+            "Split the file, or raise FEEDLINE_MAX_GUNZIPPED_BYTES."
+        )
+    if is_bomb(size, file_size):
+        raise TooLarge(f"{cause} over 1 GiB and over 100 times the file's size. Split the file.")
 
 
 def _no_match(score: float | None) -> FeedlineError:
@@ -179,7 +195,7 @@ def read_llamaindex(text: TextFile) -> Records | None:
         if not (block := next(blocks, "")):
             return None
         tail = tail[-20:] + block
-    join = _Join()
+    join = _Join(text.content.size, text.limits)
     judgments = in_batches(_relevant_docs(join), lambda: join.bytes_given)
     return Records(
         "llamaindex",
