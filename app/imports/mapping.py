@@ -213,8 +213,9 @@ def _rest_of(columns: Columns, anchor: int, positive: int) -> list[int]:
 
 def _family(columns: Columns, positive: int) -> tuple[int, ...]:
     """The positive's column, and those that are numbered beside it."""
-    known = columns.known("positive")
-    first = next(name for name, at in known if at == positive)
+    known, first = columns.known("positive"), known_name(columns.names[positive])
+    if not first:
+        return (positive,)
     kin = [at for name, at in known if name.family == first.family and name.number > first.number]
     return positive, *kin
 

@@ -12,12 +12,18 @@ Role = Literal["anchor", "positive", "negative"]
 
 _LISTED_COLUMNS = 12
 _LONGEST_NAME = 200
+# In the scripts of South and South-East Asia and in kana, a mark makes another letter.
+_SPELLING_MARK = re.compile("[\u0900-\u109f\u1780-\u17ff\u3099\u309a]")
+_WORD = re.compile(rf"(?:[^\W_]|{_SPELLING_MARK.pattern})+")
+_DOTTED_NUMBER = re.compile(r"(?<=[^\W\d])\.(?=[0-9]{1,3}$)")  # as pandas tells twins apart
 
 
 def plain(name: str) -> str:
     """A name without its case, accents, invisible characters and surrounding spaces."""
     letters = unicodedata.normalize("NFKD", name.strip()[:_LONGEST_NAME]).casefold()
-    visible = "".join(c for c in letters if unicodedata.category(c) not in ("Mn", "Cf"))
+    visible = "".join(
+        c for c in letters if unicodedata.category(c) not in ("Mn", "Cf") or _SPELLING_MARK.match(c)
+    )
     return "_".join(visible.split())
 
 
@@ -111,9 +117,9 @@ def per_name(function: Callable[[str], T]) -> Callable[[str], T]:
 @per_name
 def words_of(name: str) -> tuple[str, ...]:
     """The words of a name, or of the last part of a dotted one: `hardNeg2` has three."""
-    last = name.rstrip(". ").rpartition(".")[2]
+    last = _DOTTED_NUMBER.sub("_", name).rstrip(". ").rpartition(".")[2]
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?<![Bb][Mm])(?=\d)", " ", last)
-    return tuple(re.findall(r"[^\W_]+", plain(spaced)))
+    return tuple(_WORD.findall(plain(spaced)))
 
 
 @per_name
@@ -121,7 +127,7 @@ def known_name(name: str) -> KnownName | None:
     """The role that a column has by its name alone. One inside an object ranks below the rest."""
     if name.count(" ") > 5:  # a sentence, whose last word may follow a full stop
         return _known_word(plain(name), ())
-    outer, dot, _ = name.rstrip(". ").rpartition(".")
+    outer, dot, _ = _DOTTED_NUMBER.sub("_", name).rstrip(". ").rpartition(".")
     whole = "_".join(words := words_of(name))
     found = _known_word(plain(name), ()) or _known_word(whole, words)
     if not (found and dot):

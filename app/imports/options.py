@@ -23,6 +23,7 @@ FoundFormat = Format | Literal["beir", "llamaindex"]  # these two go only by the
 MAX_FILENAME_CHARS = 255
 _MAX_REPEATS = 100
 _CONDITION = re.compile(r"\s*([^<>=!].*?)\s*(>=|<=|!=|==?|>|<)\s*(.*?)\s*", re.DOTALL)
+_ORDERED = re.compile(r"(?i)[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d\d?)?%?|\d{4}-\d\d.*", re.ASCII)
 
 # Python counts these among its text encodings, but no file is saved in them.
 _NOT_FOR_FILES = {"idna", "punycode", "raw-unicode-escape", "unicode-escape"}
@@ -39,7 +40,7 @@ class Condition(NamedTuple):
     def parse(cls, text: str) -> "Condition":
         if len(text) > 500 or not (parts := _CONDITION.fullmatch(text)):
             raise ValueError("give COLUMN=VALUE, or use one of != >= <= > <")
-        if parts[2][0] in "<>" and not re.match(r"[-+]?[.,]?[0-9]", parts[3]):
+        if parts[2][0] in "<>" and not _ORDERED.fullmatch(parts[3]):
             raise ValueError(
                 f"{parts[2]} takes a number, or a date such as 2024-01-31; for a text use = or !="
             )

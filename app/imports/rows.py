@@ -84,8 +84,8 @@ def expand(
         return Reject.of(line, error, excerpt(shown), whole_record(columns.names, cells))
 
     for record in records:
-        if type(record) is not tuple:  # a reject, which `isinstance` is slower to tell
-            yield record  # type: ignore[misc]
+        if type(record) is Reject:  # `isinstance` is slow to say no
+            yield record
             continue
         line, cells = record
         anchor, positives, negatives = cells[anchor_at], passages(cells[positive_at]), []

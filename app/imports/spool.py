@@ -113,10 +113,9 @@ def _next_chunk(rows: Iterator[Row], start: int, written: int) -> RowChunk:
             rejects.append(row)
             size += len(row.record)
         else:
-            pair: PairRow = row  # type: ignore[assignment]
-            _, (digest, anchor, positive, negative), _, metadata = pair
+            _, (digest, anchor, positive, negative), _, metadata = row
             if anchor:
-                pairs.append(pair)
+                pairs.append(row)
             else:
                 passages.append((digest, positive, metadata))
             size += len(anchor) + len(positive) + len(negative or b"") + len(metadata or b"")

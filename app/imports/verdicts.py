@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -30,6 +31,7 @@ from app.imports.values import display, items, number_in, passages, spelled_list
 _ENOUGH_VALUES = 50
 _YES_OR_NO = YES | NO
 _TICKS = {"x", "✓", "✔"}
+_ISO_DATE = re.compile("[0-9]{4}_[0-9]{2}")  # as `word_of` spells it
 _ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
@@ -299,8 +301,9 @@ def _holds(word: str, condition: Condition) -> bool:
     wanted = word_of(condition.value)
     number, limit = number_in(word), number_in(wanted)
     if ordering := _ORDERINGS.get(condition.comparison):
-        if limit is None:  # as for ISO dates
-            return bool(word) and bool(ordering(word, wanted))
+        if limit is None:  # an ISO date, whose day holds all of its hours
+            day, last = word[: len(wanted)].replace("t", "_"), wanted.replace("t", "_")
+            return bool(_ISO_DATE.match(word) and ordering(day, last))
         return number is not None and bool(ordering(number, limit))
     both = {word, wanted}
     is_equal = len(both) == 1 or both in ({"1", "true"}, {"0", "false"})

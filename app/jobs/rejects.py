@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, final
 
 from sqlalchemy import func, select
 
@@ -19,6 +19,7 @@ MESSAGE_CHARS = 1000
 REJECTS_PER_READ = 5000
 
 
+@final
 class Reject(NamedTuple):
     line: int
     error: str

@@ -18,6 +18,37 @@ def test_every_negative_column_is_used_in_order():
     assert Read(content, negative=[""]).pairs == [("q", "p")]
 
 
+def test_twin_columns_as_pandas_names_them_are_all_used():
+    read = Read("query,positive,negative,negative.1\nq,p,m,n")
+    assert read.pairs == [("q", "p", "m"), ("q", "p", "n")]
+
+
+def test_late_keys_do_not_unseat_the_positive():
+    late = {"q": "q", "a": "p", "b": "x", "context": "c"}
+    assert Read(json_lines(*[{"q": "q", "a": "p"}] * 1100, late)).pairs == [("q", "p")] * 1101
+
+
+@pytest.mark.parametrize(
+    ("where", "kept", "other"),
+    [
+        ("=カード", "ｶｰﾄﾞ", "カート"),
+        ("=ปู", "ปู", "ปี"),
+        ("=कुल", "कुल", "कल"),
+        ("=cafe", "Café", "cafes"),
+        (">=2024-01-01", "2024-01-05", "31/12/2020"),
+        ("<=2024-01-31", "2024-01-31 10:00", "2024-02-01"),
+        (">2024-01-31T09:00", "2024-01-31 10:00", "2024-01-31 08:00"),
+    ],
+)
+def test_where_tells_apart_what_a_reader_would(where, kept, other):
+    assert Read(f"q,a,kind\nq,p,{kept}\nq,x,{other}", where=[f"kind{where}"]).pairs == [("q", "p")]
+
+
+@pytest.mark.parametrize("name", ["ラベル", "label.1"])
+def test_a_verdict_is_known_by_a_name_with_marks_or_a_number(name):
+    assert name in refusal(f"q,a,{name}\nq,p,1\nr,x,0").cause
+
+
 def test_a_named_column_loses_the_role_its_name_suggests():
     assert Read("question,answer,context\nq,a,c", anchor="answer").pairs == [("a", "c")]
 

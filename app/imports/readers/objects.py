@@ -37,7 +37,7 @@ class ObjectRows:
                 self._take_array_header(batch)
             rows: list[Record | Reject] = []
             for item in batch:
-                if type(item) is not tuple:
+                if type(item) is Reject:
                     rows.append(item)
                     continue
                 line, value = item
