@@ -14,7 +14,6 @@ from app.core.runtime import Runtime
 from app.core.settings import Limits, Settings
 from app.core.storage import Storage
 from app.corpus import routes as corpus_routes
-from app.datasets import pair_routes
 from app.datasets import routes as dataset_routes
 from app.db.engine import Database
 from app.db.group_commit import GroupCommit
@@ -39,7 +38,7 @@ from app.webhooks import routes as webhook_routes
 
 ROUTERS = (
     dataset_routes.router,
-    pair_routes.router,
+    dataset_routes.pair_router,
     dataset_routes.tag_router,
     search_routes.router,
     import_routes.router,
