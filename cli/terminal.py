@@ -47,8 +47,9 @@ def _as_flags(fix: Fix) -> str:
 
 
 def counted(count: int, what: str) -> str:
-    """`what` is a plural in -s, or a word like "created" that has none."""
-    return f"{count:,} {what.removesuffix('s') if count == 1 else what}"
+    """`what` has a plural in -s, like "passages created", or none, like "created"."""
+    words = re.sub(r"s\b", "", what, count=1) if count == 1 else what
+    return f"{count:,} {words}"
 
 
 def say(line: str) -> None:

@@ -12,6 +12,7 @@ from app.core.settings import Limits
 from app.imports.errors import UnsupportedFormat
 from app.imports.options import ReadOptions
 from app.imports.passages import open_reading
+from cli.following import in_words
 from tests.support.api import ok, refused
 from tests.support.curating import lines, save
 from tests.support.searching import search
@@ -259,8 +260,14 @@ def test_a_retry_does_not_undo_a_later_sync_of_the_corpus(api):
     assert refused(api.post(f"/api/v1/jobs/{early['id']}/retry")) == (409, "sync_superseded")
 
 
-def read_all(content, **limits):
-    return list(open_reading(io.BytesIO(content), ReadOptions(), Limits(**limits)).rows())
+def test_the_command_spells_counts_as_words():
+    counts = {"rows": 1, "created": 1, "passages_created": 1, "passages_removed": 2}
+    assert in_words(counts) == "1 row, 1 created, 1 passage created, 2 passages removed"
+
+
+def read_all(content, format=None, **limits):
+    options = ReadOptions(format=format)
+    return list(open_reading(io.BytesIO(content), options, Limits(**limits)).rows())
 
 
 def test_a_zip_that_says_it_unpacks_out_of_all_proportion_is_not_unpacked():
@@ -292,6 +299,7 @@ def test_a_passage_counts_against_the_limit_each_time_that_it_is_judged(layout):
         read_all(content(50), max_gunzipped_bytes=20_000)
 
 
-def test_a_zip_with_an_endless_list_of_files_is_refused_before_that_is_loaded():
+@pytest.mark.parametrize("format", [None, "xlsx"])
+def test_a_zip_with_an_endless_list_of_files_is_refused_before_that_is_loaded(format):
     with pytest.raises(TooLarge, match="too many files"):
-        read_all(zipped(BEIR | {f"{n}{'x' * 60_000}": "" for n in range(80)}))
+        read_all(zipped(BEIR | {f"{n}{'x' * 60_000}": "" for n in range(80)}), format)

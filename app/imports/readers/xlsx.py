@@ -21,6 +21,7 @@ from python_calamine import (
 
 from app.core.errors import Fix, TooLarge
 from app.core.settings import MIB, Limits
+from app.formats.archive import open_zip
 from app.formats.content import MalformedFile
 from app.imports.errors import MappingRequired, NoRows, UnsupportedFormat
 from app.imports.names import listed, plain, shown
@@ -131,7 +132,7 @@ def _whole(cell: Any) -> Any:
 
 
 def _require_small(file: IO[bytes], limit: int) -> None:
-    with zipfile.ZipFile(file) as archive:
+    with open_zip(file) as archive:
         if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
             raise UnsupportedFormat(
                 "This zip archive is not an xlsx workbook. Unpack it and import the files inside; "

@@ -17,10 +17,10 @@ export const jobTitle = (job) => job.result?.filename ?? words(job.kind);
 export const took = (job) =>
   job.finished_at && job.started_at && duration(secondsBetween(job.started_at, job.finished_at));
 
-/** From an entry of `counts`, whose name is a plural or a participle. */
+/** From an entry of `counts`, whose name is a plural, a participle or both. */
 export function countText([name, amount]) {
   const spaced = name.replaceAll("_", " ");
-  return count(amount, spaced.replace(/s$/, ""), spaced);
+  return count(amount, spaced.replace(/s\b/, ""), spaced);
 }
 
 export function statusBadge(job) {
