@@ -87,7 +87,7 @@ def expand(
         if type(record) is Reject:  # `isinstance` is slow to say no
             yield record
             continue
-        line, cells = record
+        line, cells = record  # type: ignore[misc, unused-ignore]
         anchor, positives, negatives = cells[anchor_at], passages(cells[positive_at]), []
         for at in more_at:
             positives += passages(cells[at])

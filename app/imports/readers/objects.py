@@ -40,7 +40,7 @@ class ObjectRows:
                 if type(item) is Reject:
                     rows.append(item)
                     continue
-                line, value = item
+                line, value = item  # type: ignore[misc, unused-ignore]
                 if type(value) is not dict and isinstance(
                     value := self._other(line, value), Reject
                 ):
