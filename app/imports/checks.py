@@ -9,9 +9,13 @@ from app.imports.mapping import Cells, Columns, Mapping, companions_of
 from app.imports.names import (
     CHOICE_INDEX,
     CHOICE_KEYS,
+    NO,
     PARAPHRASES,
     PASSAGES,
+    YES,
+    Role,
     is_choice,
+    judging,
     known_name,
     listed,
     may_be_negatives,
@@ -20,9 +24,12 @@ from app.imports.names import (
 from app.imports.values import Unreadable, display, number_in, passages, spelled_list, word_of
 
 _ID = re.compile(
-    r"0|[1-9][0-9]{0,19}|(?=.*[1-9])(?=.*[a-f])[0-9a-f][0-9a-f-]{15,63}", re.IGNORECASE
+    r"0|[1-9][0-9]{0,19}|(?=.*[1-9])(?=.*[a-f])[0-9a-f][0-9a-f-]{15,63}"
+    r"|(doc|chunk|node|pid)[_:-][0-9]+",
+    re.IGNORECASE,
 )
-_LETTER = re.compile(r"\(?[A-H][.)]?")
+_LETTER = re.compile(r"\(?[A-H\u0410-\u0414][.)]?|\(?[a-h][.)]")  # Latin or Cyrillic
+_ONE_WORD = re.compile(r"[!-\u0dff]+")  # the scripts that follow may be written without spaces
 _KEY = re.compile(r"\(?[A-Ha-h0-9][.)]?|[A-H]([, ]*[A-H]){1,4}|(?i:(option|answer)[ _]?[a-h0-9])")
 _BOOLEAN = re.compile("(?i)true|false|yes|no|maybe")
 _ENOUGH_ROWS = 5  # for a column of short answers to be no accident
@@ -65,7 +72,8 @@ def refuse_codes(columns: Columns, mapping: Mapping, sample: Sequence[Cells]) ->
     options, positive = columns.options, mapping.positives[0]
     refuse_multiple_choice(columns, sample, positive)
     _refuse_indexed(columns, mapping, sample)
-    _refuse_objects(columns, positive, sample)
+    _refuse_objects(columns, sample, "positive", positive)
+    _refuse_objects(columns, sample, "anchor", mapping.anchors[0])
     if options.codes:
         return
     anchors, positives = _texts(sample, *mapping.anchors), _texts(sample, *mapping.positives)
@@ -89,8 +97,8 @@ def refuse_codes(columns: Columns, mapping: Mapping, sample: Sequence[Cells]) ->
     if _mostly(_ID.fullmatch, positives):
         if id_negatives or any(type(row[positive]) is list for row in sample):
             refuse(positive, "ids", *others)
-        # Naming two columns that would be chosen anyway can only mean that their values are wanted.
-        if options.anchor and options.positive and known:
+        # Numbers on both sides, in columns that need no naming and are named, are wanted as such.
+        if options.anchor and options.positive and known and _mostly(_ID.fullmatch, anchors):
             return
         is_passage = known.family in PASSAGES if known else "id" in columns.names[positive].lower()
         if others or _mostly(_ID.fullmatch, anchors) or (is_passage and len(set(positives)) > 1):
@@ -103,33 +111,73 @@ def refuse_codes(columns: Columns, mapping: Mapping, sample: Sequence[Cells]) ->
         refuse(mapping.anchors[0], "numbers that look like ids", choose, keep)
     elif is_telling and _mostly(_BOOLEAN.fullmatch, positives):
         refuse(positive, "only yes and no", *(others or [keep]))
-    elif (others or len(positives) >= 3) and _mostly(_LETTER.fullmatch, positives):
-        refuse(positive, "the letters of choices", *others)
+    elif _mostly(_LETTER.fullmatch, positives):
+        may_have_choices = len(columns.names) - len(mapping.used | columns.ignored) >= 2
+        if others or may_have_choices or len(positives) >= 3:
+            refuse(positive, "the letters of choices", *others)
+    _refuse_namesake(columns, mapping, sample, "anchor", mapping.anchors[0])
+    _refuse_namesake(columns, mapping, sample, "positive", positive)
+
+
+def _refuse_namesake(
+    columns: Columns, mapping: Mapping, sample: Sequence[Cells], role: Role, at: int
+) -> None:
+    """`anchor` may be a link's, `document` a file's name, and `context` a topic."""
+    known = known_name(columns.names[at])
+    if columns.options.named(role) or not known or known.family not in (*PASSAGES, "anchor"):
+        return
+    if not _mostly(_ONE_WORD.fullmatch, texts := _texts(sample, at)):
+        return
+    fixes = [
+        Fix(f"To take {listed([columns.names[other]])}", {role: columns.name(other)})
+        for _, other in columns.known(role)
+        if other not in mapping.used
+        if _mostly(lambda text: not _ONE_WORD.fullmatch(text), _texts(sample, other))
+    ]
+    if fixes:
+        raise columns.refusal(
+            f"The column {listed([columns.names[at]])} holds single words, such as "
+            f"{listed(texts[:1])}, so it may not be the {role}.",
+            *fixes[:3],
+            Fix("If it is", {role: columns.name(at)}),
+        )
 
 
 def _refuse_indexed(columns: Columns, mapping: Mapping, sample: Sequence[Cells]) -> None:
-    """Beside the index of the right one, a list of passages holds candidates."""
-    positive = mapping.positives[0]
-    if mapping.negatives or not any(len(passages(row[positive])) > 1 for row in sample):
+    """Beside a column that gives the right one, several passages are candidates."""
+    positives = mapping.positives
+    counts = (sum(len(passages(row[at])) for at in positives) for row in sample)
+    if mapping.negatives or not any(count > 1 for count in counts):
         return
     for at, name in enumerate(columns.names):
-        if CHOICE_INDEX.fullmatch("_".join(words_of(name))) and at not in columns.ignored:
-            raise columns.refusal(
-                f"The column {listed([name])} seems to say which of "
-                f"{listed([columns.names[positive]])} is right. Add a column named positive with "
-                "that text, and import that file.",
-                columns.ignoring(at, "If all of them are matches"),
-            )
+        if at in mapping.used | columns.ignored or "." in name:
+            continue
+        if not CHOICE_INDEX.fullmatch("_".join(words_of(name))):
+            continue
+        texts, has_lists = _texts(sample, at), any(type(row[at]) is list for row in sample)
+        if not texts or _mostly(_BOOLEAN.fullmatch, texts) or (has_lists and judging(name)):
+            continue  # verdicts, which `label` can follow
+        cause = (
+            f"The column {listed([name])} seems to say which of "
+            f"{listed(columns.names[one] for one in positives)} is right."
+        )
+        ignore = columns.ignoring(at, "If all of them are matches")
+        if any(set(_texts([row], at)) & set(_texts([row], *positives)) for row in sample):
+            take = Fix("To take only that one", {"positive": columns.name(at)})
+            raise columns.refusal(cause, take, ignore)
+        raise columns.refusal(
+            f"{cause} Add a column named positive with that text, and import that file.", ignore
+        )
 
 
-def _refuse_objects(columns: Columns, positive: int, sample: Sequence[Cells]) -> None:
-    values = [one for row in sample for one in passages(row[positive])[:1]]
+def _refuse_objects(columns: Columns, sample: Sequence[Cells], role: Role, outer: int) -> None:
+    values = [one for row in sample for one in passages(row[outer])[:1]]
     if values and all(type(one) is dict for one in values):
-        inner = [at for at in columns.inside(positive) if _mostly(_is_prose, _texts(sample, at))]
+        inner = [at for at in columns.inside(outer) if _mostly(_is_prose, _texts(sample, at))]
         if inner:
             raise columns.refusal(
-                f"The column {listed([columns.names[positive]])} holds objects with no `text`.",
-                *(Fix("To take that field", {"positive": columns.name(at)}) for at in inner[:3]),
+                f"The column {listed([columns.names[outer]])} holds objects with no `text`.",
+                *(Fix("To take that field", {role: columns.name(at)}) for at in inner[:3]),
             )
 
 
@@ -143,7 +191,10 @@ def refuse_left_out(columns: Columns, mapping: Mapping, rows: Sequence[Cells]) -
         maybe = (at for at, name in enumerate(columns.names) if may_be_negatives(name))
         doubts += [(at, "negative", negatives) for at in maybe]
     for at, role, taken in doubts:
-        if at not in settled and _mostly(_is_prose, _texts(rows, at)):
+        if at in settled or not _mostly(_is_prose, texts := _texts(rows, at)):
+            continue
+        is_flag = any(word_of(text) in YES for text in texts) or set(texts) == {"N"}
+        if not (is_flag and all(word_of(text) in YES or word_of(text) in NO for text in texts)):
             what = "the rest of the anchor" if role == "anchor" else "negatives"
             raise columns.refusal(
                 f"The column {listed([columns.names[at]])} seems to hold {what}.",

@@ -177,6 +177,12 @@ def may_be_negatives(name: str) -> bool:
     return speaks and "." not in name and not known_name(name) and not _FACTS.keys() & words
 
 
+@per_name
+def heads_negatives(key: str) -> bool:
+    """Whether the records under this key are said to be no matches, as by `negative_pairs`."""
+    return role_of(key) == "negative" or may_be_negatives(key)
+
+
 def is_under_metadata(name: str) -> bool:
     return any(plain(part) in METADATA for part in name.split(".")[:20])
 
@@ -189,7 +195,10 @@ def is_choice(name: str) -> bool:
 
 
 _CHOICE_LISTS = _table("options choices alternatives alternativas endings 选项")
-CHOICE_INDEX = re.compile("(positive|pos|gold|correct|answer|relevant|best)_(idx|index|indices)")
+CHOICE_INDEX = re.compile(
+    "(positive|pos|gold|correct|answer|relevant|best)_(idx|index|indices)"
+    "|(correct|right|best|better|preferred|winner)(_(answer|response|option))?(_(id|idx|index))?"
+)
 CHOICE_KEYS = _table("""
     answer answers answer_key answer_idx answer_index correct correct_answer correct_option
     right_answer key label gold cop solution target gabarito resposta 答案

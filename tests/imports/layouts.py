@@ -101,6 +101,7 @@ VERDICTS = {
     "verdict words under any name": judged("Einschätzung", "Relevant", "Not relevant"),
     "a tick or nothing": judged("relevant", "x", ""),
     "ticks and crosses": judged("Relevant?", "✓", "✗"),
+    "Y for incorrect": judged("incorrect", "N", "Y"),
     "thumbs": judged("reaction", "👍", "👎"),
     "richtig and falsch": judged("Urteil", "richtig", "falsch"),
     "accepted and rejected": judged_thrice("status", "accepted", "rejected"),
@@ -264,6 +265,23 @@ VALUES = {
     "the number of a choice": asks(
         json_lines({"question": "q", "choices": ["x", "y"], "answer": 1}), None
     ),
+    "a letter in brackets": asks("question,first,second,answer\nq,x,y,(b)", None),
+    "a Cyrillic letter": asks("question,x,y,answer\nq,x,y,Б", None),
+    "the number of the better of two matches": asks(
+        "prompt,response_0,response_1,better_response_id\nq,a,b,1", [("q", "a"), ("q", "b")]
+    ),
+    "the text of the right candidate": asks(
+        json_lines({"question": "q", "answers": ["x", "p"], "correct_answer": "p"}), QP
+    ),
+    "a link's anchor": asks("anchor,question,answer\n#pay,How to pay,p", [("How to pay", "p")]),
+    "a file's name": asks("question,document,response\nq,terms.pdf,By card", [("q", "By card")]),
+    "a word that is the passage": Case(
+        "question,document,response\nq,p,By card", QP, options={"positive": "document"}
+    ),
+    "prefixed ids": asks(json_lines({"query": "q", "positives": ["doc_17"]}), None),
+    "ids beside texts, both named": asks(
+        "query,positive,answer\nq,17,p", QP, options={"anchor": "query", "positive": "positive"}
+    ),
     "the index of a candidate": Case(
         json_lines({"query": "q", "passages": ["a", "b"], "gold_index": 1}),
         [("q", "a"), ("q", "b")],
@@ -352,6 +370,12 @@ NESTED = {
         anchor="page.items.name",
         positive="page.items.accepted.text",
     ),
+    "a group of non-matches": asks(
+        '{"pairs":[{"q":"q","a":"right"}],"negative_pairs":[{"q":"q","a":"wrong"}]}',
+        RIGHT,
+        "not_relevant",
+    ),
+    "texts by language": asks('[{"question":{"en":"q"},"answer":{"en":"p"}}]', QP),
     "columns as lists": asks('{"question":["q","r","t"],"answer":["p","s","u"]}', THREE),
     "columns as pandas writes them": asks(
         '{"question":{"0":"q","1":"r","2":"t"},"answer":{"0":"p","1":"s","2":"u"}}', THREE

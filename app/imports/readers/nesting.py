@@ -18,6 +18,7 @@ from app.imports.names import (
     NO,
     YES,
     Judging,
+    heads_negatives,
     judging,
     per_name,
     plain,
@@ -202,6 +203,8 @@ class Nesting:
         if type(value) is not dict:
             return value
         fields = self._renamed(self._flat(value), path)
+        for key in filter(heads_negatives, path):  # a verdict that no field of the record gives
+            fields = fields | {f"{key[:200]}.is_negative": True}
         if outer is None:
             return fields
         around = self._visible(outer)
