@@ -13,10 +13,12 @@ SYNCS = 10
 
 def measure(bench):
     rows, revisions, rng = bench.rows, {}, random.Random(1)
+    pairs = list(generator.pairs(rows))
 
     def write():
-        pairs = enumerate(generator.pairs(rows))
-        revised = ((a, p + revisions.get(n, ""), negative) for n, (a, p, negative) in pairs)
+        revised = (
+            (a, p + revisions.get(n, ""), negative) for n, (a, p, negative) in enumerate(pairs)
+        )
         return generator.write_csv(bench.folder / "source.csv", revised)
 
     plain = bench.rate("plain import", rows, into_empty(bench, write(), rows))
