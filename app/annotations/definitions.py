@@ -61,6 +61,14 @@ def types_of(session: Session, owner_id: int, keys: Collection[str]) -> dict[str
     return dict(session.connection().execute(these).all())
 
 
+def check_filter_key(session: Session, owner_id: int, key: str | None) -> None:
+    """A misspelt key would match nothing, which reads as "there are no such calls"."""
+    if key and not types_of(session, owner_id, [key]):
+        known = [one.key for one in list_definitions(session, owner_id)[:20]]
+        advice = f"Use one of: {', '.join(known)}." if known else "None is defined yet."
+        raise InvalidRequest(f'No annotation is defined with the key "{key}". {advice}')
+
+
 def list_definitions(session: Session, owner_id: int) -> Sequence[Definition]:
     every = select(Definition).filter_by(owner_id=owner_id)
     return session.scalars(every.order_by(Definition.id)).all()

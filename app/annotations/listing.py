@@ -35,6 +35,7 @@ Rows = Sequence[AnyRow]
 
 ROWS_PER_READ = 200
 
+_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}  # the console shows Yes or No
 _ORDER = (Annotation.occurred_at, Annotation.id)
 
 
@@ -105,8 +106,10 @@ def value_conditions(
 
 def _stored_forms(value: str) -> list[str]:
     forms: list[str | float] = [value]
+    if value.lower() in _BOOLEANS:
+        forms.append(_BOOLEANS[value.lower()])
     with suppress(orjson.JSONDecodeError):
-        if isinstance(literal := orjson.loads(value), int | float):
+        if type(literal := orjson.loads(value)) in (int, float):
             forms.append(plain_number(literal) if isinstance(literal, float) else literal)
     return [orjson.dumps(form).decode() for form in forms]
 

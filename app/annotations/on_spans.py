@@ -6,7 +6,7 @@ from typing import cast
 from sqlalchemy import ColumnElement, Row, Select, and_, false, func, or_, select, text, true
 from sqlalchemy.orm import Session
 
-from app.annotations import writing
+from app.annotations import definitions, writing
 from app.annotations.jobs import may_be_queued
 from app.annotations.listing import value_conditions
 from app.annotations.models import (
@@ -50,6 +50,7 @@ class AnnotationsOnSpans:
 
     def span_rows(self, session: Session, owner_id: int, wanted: ValueFilter) -> list[Select[int]]:
         """One part for each stored value that matches, so that a rare one is found at once."""
+        definitions.check_filter_key(session, owner_id, wanted.key)
         rows = cast(Select[int], select(Annotation.span_row)).where(
             Annotation.span_row.is_not(None)
         )

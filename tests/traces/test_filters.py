@@ -119,11 +119,16 @@ def test_spans_are_found_by_an_annotation_in_their_own_order(api, stack):
         ({"key": "defects", "value": "rude"}, "b"),
         ({"key": "helpful", "value": "false"}, "b"),
         ({"key": "helpful", "value": "true"}, ""),
+        ({"key": "helpful", "value": "False"}, "b"),
+        ({"key": "helpful", "value": "No"}, "b"),
         ({"key": "note", "value": LONG}, "b"),
         ({"key": "note", "min": 0}, ""),
     ]:
         assert found(api, **filters) == expected, filters
-    assert found(stack.client(), key="rating") == ""
+    define(other := stack.client(), "rating")
+    assert found(other, key="rating") == ""
+    misspelt = other.get("/api/v1/spans", params={"key": "ratings"})
+    assert misspelt.json()["message"].endswith("Use one of: rating.")
     ok(Span(api, "t", "d").remove(keys=["rating"]))
     assert found(api, key="rating") == "eca"
 
