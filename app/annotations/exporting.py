@@ -15,6 +15,7 @@ from app.db import dialect
 from app.db.batching import split_by_size
 from app.db.engine import Database
 from app.db.tables import Json
+from app.formats.spreadsheets import reversible
 from app.formats.writers import MEDIA_TYPES, WRITERS, Conversation, Table, gathered
 from app.traces import ids
 from app.traces.conventions import parsed
@@ -62,6 +63,8 @@ def export(
     """It refuses at once, and reads only as its pieces are taken. `more` narrows the filters."""
     with db.read() as session:
         types = {one.key: one.type for one in definitions.list_definitions(session, owner_id)}
+    if query.key and query.key not in types:
+        raise definitions.DefinitionNotFound.of(query.key)
     wanted = [*listing.conditions(owner_id, query), *more]
     if query.profile == "full":
         table = _full_table(db, wanted, query.format, types.get(query.key or ""))
@@ -108,7 +111,9 @@ def _full_table(db: Database, wanted: Conditions, format: str, value_type: str |
             subject = one.trace_id, one.span_id, one.key, one.parent_id
             time = f"{from_micros(one.occurred_at):%Y-%m-%dT%H:%M:%S.%fZ}"
             said = cell(one.value), one.identity_id, one.source, time, one.explanation
-            yield dict(zip(FULL_COLUMNS, (*subject, *said, *texts), strict=True))
+            cells = (*subject, *said, *texts)
+            row = map(reversible, cells) if format == "csv" else cells
+            yield dict(zip(FULL_COLUMNS, row, strict=True))
 
     return Table(dict.fromkeys(FULL_COLUMNS, str) | {"value": typed or str}, rows())
 
@@ -117,8 +122,6 @@ def _correction_key(query: AnnotationExportQuery, types: dict[str, str]) -> str:
     keys = [key for key, kind in types.items() if kind == "correction"]
     if query.key in keys or (query.key is None and len(keys) == 1):
         return query.key or keys[0]
-    if query.key and query.key not in types:
-        raise definitions.DefinitionNotFound.of(query.key)
     needs = f"The profile {query.profile} is made from one key of the type correction."
     if not keys:
         raise CorrectionKeyRequired(f"{needs} Define one, and correct some spans with it.")

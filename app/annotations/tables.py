@@ -24,7 +24,7 @@ from app.imports.values import Unreadable, as_text, spelled_list
 from app.jobs.batches import SentBatch, batch_in
 from app.jobs.intake import Accepted, Intake
 from app.jobs.rejects import Reject
-from app.traces.values import ValueType
+from app.traces.values import InvalidValue, ValueType
 
 _OPENING_BYTES = 4096
 # Parquet, xlsx, or a first line that is not JSON and names the column trace_id.
@@ -74,7 +74,7 @@ def as_lines(records: Records) -> Iterator[tuple[int, str | Reject]]:
             cells = [cell and unescaped(cell) for cell in cells]
         row = {name: cell for name, cell in zip(names, cells, strict=False) if name in _COLUMNS}
         try:
-            yield line, as_json({name: _field(name, cell) for name, cell in row.items()})
+            yield line, as_json(_item(row, records.format))
         except FeedlineError as error:
             yield line, Reject.of(line, error, as_json(row))
 
@@ -101,6 +101,17 @@ def _check_columns(names: Sequence[str]) -> None:
                 f"The column {name[:100]!r} is unknown, or there twice. "
                 f"Remove it, or give it one of these names: {', '.join(known)}."
             )
+
+
+def _item(row: dict[str, Any], format: str) -> dict[str, Any]:
+    item = {name: _field(name, cell) for name, cell in row.items()}
+    if item.get("remove"):
+        return item
+    if format == "parquet":  # the only table in which an empty text is not an unfilled cell
+        item |= {name: "" for name in ("value", "explanation") if row.get(name) == ""}
+    if "value" in item and item["value"] is None:
+        raise InvalidValue("The value is empty. Fill it in, or put TRUE in a column named remove.")
+    return item
 
 
 def _field(name: str, cell: Any) -> Any:

@@ -26,6 +26,15 @@ def spreadsheet_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> 
     yield buffer.getvalue().encode()
 
 
+def reversible(cell: object) -> object:
+    """For a file that is read back: a text that already looks escaped gets one more apostrophe."""
+    return f"'{cell}" if isinstance(cell, str) and _looks_escaped(cell) else cell
+
+
 def unescaped(cell: str) -> str:
-    """A cell as it was before `spreadsheet_csv` wrote it."""
-    return cell[1:] if cell.startswith("'") and cell.startswith(_FORMULA_STARTS, 1) else cell
+    """A cell as it was before `reversible` and `spreadsheet_csv` wrote it."""
+    return cell[1:] if _looks_escaped(cell) else cell
+
+
+def _looks_escaped(cell: str) -> bool:
+    return cell.startswith("'") and cell.lstrip("'").startswith(_FORMULA_STARTS)

@@ -59,6 +59,8 @@ def test_a_full_row_has_the_annotation_and_its_spans_texts(api, span):
     assert [row["value"] for row in rows(api, "parquet")] == ["2", '["rude"]', "=1+1"]
     assert rows(api, "parquet", key="rating") == [rating]
     assert rows(api, "parquet", max=1) == []
+    misspelt = api.get(EXPORT, params={"key": "ratings"})
+    assert refused(misspelt) == (404, "annotation_definition_not_found")
 
 
 def test_training_rows_are_as_trl_lays_them_out_from_the_latest_reviewers_correction(
@@ -140,7 +142,7 @@ def test_training_rows_need_one_key_that_is_a_correction(api):
 @pytest.mark.parametrize("format", ["jsonl", "csv", "parquet"])
 def test_a_full_export_is_taken_again_as_it_was(stack, api, span, format):
     parent = ok(span.evaluate(1, "number"))["id"]
-    texts = ["- a list\r\n- of two", "007", '["rude"]', "true", " Ação "]
+    texts = ["- a list\r\n- of two", "007", '["rude"]', "true", " Ação ", "'=x", "''-1", "'Tis"]
     said = [item(text, key="note", identity_id=text) for text in texts]
     said += [item(4.5), item("bad", key="verdict", source="app", explanation="=why")]
     said += [item(["long", "rude"], "t", "late", "defects"), item(False, key="helpful")]
@@ -151,8 +153,18 @@ def test_a_full_export_is_taken_again_as_it_was(stack, api, span, format):
 
     lead = stack.client(api.owner, name="lead")
     job = lead.succeeded(lead.post(BATCHES, content=file))
-    assert job["counts"] == {"rows": 10, "applied": 9, "pending": 1, "rejected": 0}
+    assert job["counts"] == {"rows": 13, "applied": 12, "pending": 1, "rejected": 0}
     assert sorted(map(str, rows(api))) == sorted(map(str, before))
+
+
+def test_an_empty_text_comes_back_from_parquet_and_is_an_unfilled_cell_in_csv(api, span):
+    send_batch(api, [item("", key="note", explanation="")])
+    before = rows(api)
+    parquet, sheet = (api.get(EXPORT, params={"format": one}) for one in ("parquet", "csv"))
+    [reject] = api.rejects(api.succeeded(api.post(BATCHES, content=sheet.content)))
+    assert reject["message"].startswith("The value is empty.")
+    assert api.succeeded(api.post(BATCHES, content=parquet.content))["counts"]["applied"] == 1
+    assert rows(api) == before
 
 
 def test_a_table_as_a_spreadsheet_saves_it_costs_only_its_bad_rows(api, span):
