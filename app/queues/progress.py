@@ -40,7 +40,7 @@ class Comparison:
 
     compared: Counter[str] = field(default_factory=Counter)  # items, by key
     agreed: Counter[str] = field(default_factory=Counter)
-    disputed: set[int] = field(default_factory=set)  # items' ids
+    disputed: dict[int, list[str]] = field(default_factory=dict)  # keys, by item id
 
 
 def summarise(session: Session, queue: AnnotationQueue) -> QueueProgress:
@@ -132,7 +132,7 @@ def compare(session: Session, queue: AnnotationQueue, items: Sequence[QueueItem]
             if len(set(values)) == 1:
                 found.agreed[key] += 1
             elif types[key] not in _FREE_TEXT:
-                found.disputed.add(item_id)
+                found.disputed.setdefault(item_id, []).append(key)
     return found
 
 

@@ -5,7 +5,7 @@ from flask import Response
 from sqlalchemy.orm import Session
 
 from app.accounts.service import Caller
-from app.annotations import exporting
+from app.annotations import definitions, exporting
 from app.annotations.definitions import DefinitionNotFound
 from app.annotations.schemas import AnnotationExportQuery, Reviewer
 from app.core.errors import Busy
@@ -19,9 +19,9 @@ from app.queues.schemas import (
     AddItemsIn,
     FillIn,
     HeldItem,
-    ItemOut,
     ItemQuery,
     Items,
+    ListedItem,
     ListOut,
     QueueChange,
     QueueIn,
@@ -96,7 +96,9 @@ def clear_queue(db: Database, caller: Caller, queue_id: int) -> None:
 
 
 @router.get(f"{QUEUE}/items", errors=[QueueNotFound])
-def list_items(db: Database, caller: Caller, queue_id: int, query: ItemQuery) -> ListOut[ItemOut]:
+def list_items(
+    db: Database, caller: Caller, queue_id: int, query: ItemQuery
+) -> ListOut[ListedItem]:
     """List a queue's items, in the order in which they are handed out."""
     with db.snapshot() as session:
         queue = service.get(session, caller.owner_id, queue_id)
@@ -136,6 +138,7 @@ def fill_queue(intake: Intake, queue_id: int, body: FillIn) -> Accepted:
 
     def plan(session: Session) -> JobPlan:
         service.get(session, intake.caller.owner_id, queue_id)
+        definitions.check_filter_key(session, intake.caller.owner_id, body.filter.key)
         return FILL_JOB.plan(FillParams(queue_id=queue_id, filter=body.filter, limit=body.limit))
 
     return intake.queue(plan)

@@ -91,6 +91,13 @@ class ItemOut(_Identified):
     completed_at: datetime | None
 
 
+class ListedItem(ItemOut):
+    disputed_keys: list[str] = Field(description="Those on which its reviewers differ.")
+    input_preview: str | None = Field(
+        description="The start of its span's `input_text`. Null for a very large span."
+    )
+
+
 class HeldItem(ItemOut):
     held_until: datetime
 

@@ -25,6 +25,7 @@ from app.queues.schemas import (
     FillIn,
     ItemOut,
     ItemQuery,
+    ListedItem,
     ListOut,
     ListQuery,
     QueueChange,
@@ -36,12 +37,15 @@ from app.queues.schemas import (
 )
 from app.traces import ids
 from app.traces import service as spans
+from app.traces.messages import readable
 from app.traces.models import Span
 from app.webhooks import events
 
 R = TypeVar("R", AnnotationQueue, QueueItem)
 
 ITEMS_PER_STEP = 2000
+_MOST_PREVIEWED_BYTES = 128 << 10
+_PREVIEW_CHARS = 200
 _ROWS_PER_READ = 201  # a page, and one more to tell whether another follows
 
 
@@ -207,7 +211,7 @@ def list_queues(session: Session, caller: Caller, query: QueueQuery) -> ListOut[
 
 def list_items(
     session: Session, caller: Caller, queue: AnnotationQueue, query: ItemQuery
-) -> ListOut[ItemOut]:
+) -> ListOut[ListedItem]:
     """In the order in which they are handed out."""
     items = select(QueueItem).filter_by(queue_id=queue.id)
     if query.done is not None:
@@ -222,7 +226,27 @@ def list_items(
         return (item for item in found if (item.id in disputed) == query.disputed)
 
     page, has_more = _page(session, QueueItem, items, query, wanted, newest_first=False)
-    return ListOut(data=describe_items(session, caller, queue, page), has_more=has_more)
+    disputed, previews = progress.compare(session, queue, page).disputed, _previews(session, page)
+    listed = [
+        ListedItem(
+            **dict(described),
+            disputed_keys=sorted(disputed.get(item.id, ())),
+            input_preview=previews.get(item.span_key),
+        )
+        for item, described in zip(page, describe_items(session, caller, queue, page), strict=True)
+    ]
+    return ListOut(data=listed, has_more=has_more)
+
+
+def _previews(session: Session, items: Sequence[QueueItem]) -> dict[bytes, str]:
+    """By span key. Large spans are not read, so that a page stays cheap."""
+    payloads = (Span.input, Span.output, Span.attributes)
+    small = select(Span.key, Span.kind, *payloads).where(
+        dialect.among(session, Span.key, [item.span_key for item in items]),
+        dialect.bytes_in(session, *payloads) <= _MOST_PREVIEWED_BYTES,
+    )
+    texts = ((span.key, readable(span).input_text) for span in session.connection().execute(small))
+    return {key: text[:_PREVIEW_CHARS] for key, text in texts if text}
 
 
 def _page(

@@ -60,6 +60,7 @@ def test_a_lead_fills_a_queue_and_invites_a_reviewer_who_works_it_by_keyboard(
     tab.get_by_label("Agreement").select_option("true")
     expect(tab.link("A")).to_have_count(0)
     expect(tab.link("C")).to_be_visible()
+    expect(tab.row("C?")).to_contain_text("Verdict: disputed")
     tab.button("Download").click()
     tab.get_by_label("Content").select_option(label="Preference pairs, from “Answer”")
     with tab.expect_download() as started:

@@ -28,7 +28,7 @@ def names(tab):
 def test_a_chat_shows_its_turns_with_calls_and_reasoning_apart(tab, api):
     send_calls(api)
     expect(tab.open("/traces").row("Where is my parcel?")).to_contain_text("In Porto.")
-    tab.link("parcel").click()
+    tab.get_by_text("Where is my parcel?").click()  # anywhere in its row
     turns = ["SystemBe brief.", "UserWhere is my parcel?", 'track{"parcel": 7}', "Tool resultPorto"]
     expect(tab.region("Input").locator(".message")).to_contain_text(turns)
     expect(tab.region("Output").get_by_text("In Porto.")).to_be_visible()

@@ -149,8 +149,18 @@ def test_progress_tells_agreement_and_a_changed_value_ends_a_dispute(stack, api)
     agreed = {one["key"]: (one["compared"], one["agreement"]) for one in progress["keys"]}
     assert agreed == {"rating": (2, 0.5), "defects": (2, 1), "note": (2, 0)}
     assert (queue.span_ids(disputed=True), queue.span_ids(disputed=False)) == (["1"], ["0", "2"])
+    assert [one["disputed_keys"] for one in queue.get("items")["data"]] == [[], ["rating"], []]
     ok(Span(api, "t1", "1").annotate(rating=2, by="bo"))
     assert queue.span_ids(disputed=True) == []
+
+
+def test_listed_items_show_the_start_of_the_question_unless_their_span_is_huge(api):
+    queue = Queue(api)
+    inputs = [[{"role": "user", "content": "Ação? " * 50}], "x" * 200_000, None]
+    spans = [Span(api, "t", str(n)).send(input=one).ids for n, one in enumerate(inputs)]
+    ok(queue.post("items", items=spans))
+    previews = [one["input_preview"] for one in queue.get("items")["data"]]
+    assert previews == [("Ação? " * 50)[:200], None, None]
 
 
 def test_a_fill_takes_what_a_filter_finds_and_a_repeat_adds_nothing(api):
@@ -158,6 +168,7 @@ def test_a_fill_takes_what_a_filter_finds_and_a_repeat_adds_nothing(api):
     store_spans(api, 6)
     send_batch(api, [item(number % 3 + 1, f"t{number}", str(number)) for number in range(6)])
     queue = Queue(api)
+    assert queue.post("fill", filter={"key": "ratings"}).status_code == 400
     assert queue.fill(key="rating", value=1, since="2020-01-01")["added"] == 2
     assert queue.fill(3, key="rating", max="2") == {"matched": 3, "added": 2, "duplicates": 1}
     assert queue.fill(3, key="rating", max=2)["added"] == 0

@@ -99,6 +99,17 @@ export function table(columns, rows, look) {
   );
 }
 
+/** A table in which a click anywhere on a row follows its `a.name`, unless it selects text. */
+export function linkedTable(columns, rows, look) {
+  const element = table(columns, rows, look);
+  element.classList.add("linked");
+  element.onclick = ({ target }) => {
+    if (target.closest("a, button") || !getSelection().isCollapsed) return;
+    target.closest("tbody tr")?.querySelector("a.name").click();
+  };
+  return element;
+}
+
 export function toast(message, tone = "good") {
   const note = h("p", { class: tone }, prose(message));
   fill(document.getElementById("toasts"), note);

@@ -12,8 +12,10 @@ import {
   chip,
   crumbs,
   empty,
+  excerpt,
   figures,
   iconButton,
+  linkedTable,
   subheading,
   table,
 } from "../lib/widgets.js";
@@ -36,7 +38,7 @@ export default async function show(root) {
     path: `${PATH}/items`,
     filters: ["done", "disputed"],
     fetch: fetchPage,
-    draw: (found) => table(itemColumns(queue, titleOf, reload), found),
+    draw: (found) => linkedTable(itemColumns(queue, titleOf, reload), found),
     none,
   });
   await reload();
@@ -115,6 +117,13 @@ function itemColumns(queue, titleOf, reload) {
       "div.chips",
       labels.map((label) => chip(label)),
     );
+  const answers = ({ used_human_review_ids: keys, disputed_keys }) =>
+    h(
+      "div.chips",
+      keys.map((key) =>
+        disputed_keys.includes(key) ? chip(`${titleOf(key)}: disputed`, "warn") : chip(titleOf(key)),
+      ),
+    );
   const state = ({ completed_at, done_by }) =>
     completed_at ? badge("Done", "good") : badge(`${done_by.length} of ${queue.reviewers_per_item}`);
   const askToRemove = ({ trace_id, span_id }) =>
@@ -128,10 +137,11 @@ function itemColumns(queue, titleOf, reload) {
   const action = (item) =>
     iconButton("close", `Remove item ${item._id}`, () => askToRemove(item), "writes");
   return [
-    ["Span", span, "whole lead"],
+    ["Span", span, "whole"],
+    ["Input", (item) => excerpt(item.input_preview), "whole lead"],
     ["State", state, "slim"],
     ["Done by", (item) => chips(item.done_by)],
-    ["Answered", (item) => chips(item.used_human_review_ids.map(titleOf))],
+    ["Answered", answers],
     ["Actions", action, "actions"],
   ];
 }

@@ -13,9 +13,9 @@ import {
   empty,
   excerpt,
   heading,
+  linkedTable,
   notice,
   prose,
-  table,
   time,
 } from "../lib/widgets.js";
 import { deleteSpansButton, eraseButton } from "./deleting.js";
@@ -92,7 +92,7 @@ function spanTable(spans, pageOf) {
     ["Feedback", feedback, "whole medium"],
     ["When", (span) => [time(span.created_at), user(span)], "slim"],
   ];
-  return table(columns, spans, "fixed");
+  return linkedTable(columns, spans, "fixed");
 }
 
 function user({ user_id }) {
