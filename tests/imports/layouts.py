@@ -307,6 +307,7 @@ VALUES = {
 GERMAN = {"anchor": "Kundenfrage", "positive": "Lösung"}
 THREE = [("q", "p"), ("r", "s"), ("t", "u")]
 HEADERS_AND_ROWS = {
+    "a Markdown table": Case("| question | answer |\n|:---|---:|\n| q | p |\n", QP),
     "a mostly empty column": asks(
         "Kundenfrage;Lösung;Bemerkung\nq;p;\nr;s;\nt;u;", THREE, **GERMAN
     ),

@@ -14,6 +14,7 @@ from app.imports.values import display
 from app.jobs.rejects import Reject
 
 _WIDEST_HEADER = 20_000
+_MARKDOWN_RULE = re.compile(r"[ :]*-[- :]*")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 
 
@@ -67,6 +68,8 @@ def fitted(
     """The rows under a header, each as wide as the header."""
     names, width = header.names, len(header.names)
     opening = list(islice(rows, OPENING_ROWS))
+    if header.line and opening and _is_rule(opening[0][1]):
+        del opening[0]
     # Empty cells past the header are either stray delimiters or a row shifted by an unquoted
     # one. They are stray if every row has them, or if the last column cannot have been empty.
     widths = [len(cells) for _, cells in opening]
@@ -85,6 +88,12 @@ def fitted(
             yield Reject.of(line, error, " | ".join(names))
         else:
             yield record
+
+
+def _is_rule(cells: Sequence[Any]) -> bool:
+    """Whether it is the line of dashes that Markdown has under a header."""
+    filled = [display(cell) for cell in cells[:_WIDEST_HEADER] if cell]
+    return len(filled) > 1 and all(map(_MARKDOWN_RULE.fullmatch, filled))
 
 
 def _repeats(cells: Sequence[Any], names: list[str]) -> bool:
