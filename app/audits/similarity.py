@@ -17,6 +17,8 @@ FEW_WORDS, LONG_PASSAGE_SHARE = 16, 1 / 20
 # In a shorter passage, any word or number may be the whole answer.
 LONG_WORDS, LONG_BYTES = 12, 56
 LONG_WORDS_FOR_NUMBERS = 16
+# In a shorter one, another word with another number is another fact: a drug and its dose.
+LONG_WORDS_FOR_BOTH = 40
 # A diff holds the interpreter lock, so no lease is renewed during it. This bounds its work.
 MAX_EDITS = 500
 
@@ -32,10 +34,26 @@ SEPARATORS = {
 }
 _WORD = re.compile(f"[{UNSPACED}]|[^ {UNSPACED}]+")
 # A hyphen after a word, as in covid-19, is no sign. Only groups of thousands are one number.
-_NUMBER = re.compile(rf"(?=[-−\d])((?<![^\W{UNSPACED}])[-−])?(\d+(?:[.,' ]\d{{3}}(?!\d))*)")
-_NO_GROUPING = str.maketrans("", "", ".,' ")
-# Unicode counts these as punctuation, but they tell C# from C, and -v from --v.
-_SIGN = re.compile(r"[#%*&@\\_]|(?<!\S)--?(?=[a-z])")
+_NUMBER = re.compile(rf"(?=[-−\d])((?<![^\W{UNSPACED}])[-−])?(\d+(?:[,' ]\d{{3}}(?!\d))*)")
+_NO_GROUPING = str.maketrans("", "", ",' ")
+_RAISED = re.compile(r"[⁰¹²³⁴-⁹⁻¼-¾](?<=\d.)")
+# Punctuation and spacing that carry meaning.
+_SIGN = re.compile(
+    r"""
+    [#%‰*&@\\_] | !(?==) | \(\) | \[\] | \{\}  # C# and C
+    | (?<!\S) (?: --?(?=[a-z]) | [./](?=\w) )  # --v and -v, .5 and 5
+    | (?<=\d) [ ]?[-–/:][ ]? (?=\d)            # 1/2 and 1-2
+    | (?<=\d) ['"′!]                           # 5' and 5"
+    | (?<!\w) (?:[a-z]|ab|rh)-(?!\w)           # blood groups A- and A
+    | (?<=[ ]) [;,.?!/]+ (?=[ ]\w)             # what does ; do
+    | (?<!\S) (?: a(?=[ ]) | re- )             # a typical and atypical, re-sign and resign
+    """,
+    re.VERBOSE,
+)
+# Letter case that carries meaning: in an option, in bits and bytes, and in milli and mega.
+_CASED = re.compile(
+    r"(?<![A-Za-z])(?:(?<![\w-])-[A-Za-z]|[KMGT][bB](?:ps)?|[mM](?:Wh?|Pa|Hz|[VJΩ]))(?![A-Za-z])"
+)
 # All that a question may gain or lose. Any other word may narrow it, or turn it round.
 _COURTESIES = re.compile(
     "(?:please|pls|plz|kindly|hello|hi|hey|thanks|thankyou|the|bitte|hallo|danke|porfavor|hola"
@@ -46,11 +64,13 @@ _COURTESIES = re.compile(
 
 def caseless(text: str) -> str:
     """Also with full-width forms made plain, and the dotted and dotless i of Turkish made one."""
-    return normalize("NFKC", text).casefold().replace("ı", "i").replace("i\u0307", "i")
+    if (plain := normalize("NFKC", text)) != text:  # 10² must not become 102
+        plain = normalize("NFKC", _RAISED.sub(r"^\g<0>", text))
+    return plain.casefold().replace("ı", "i").replace("i\u0307", "i")
 
 
 def numbers_of(text: str) -> str:
-    """Of a caseless text. 1,000 is 1000 and 1,5 is 1.5, but 1.12 is not 11.2 and -1 is not 1."""
+    """Of a caseless text. 1,000 is 1000 and 1,5 is 1.5, but 1.250 is not 1250 and -1 is not 1."""
     found = _NUMBER.findall(text)
     return " ".join((sign and "-") + digits.translate(_NO_GROUPING) for sign, digits in found)
 
@@ -64,7 +84,7 @@ class Wording:
         self.letters = "".join(self.words)
 
     def numbers_and_signs(self) -> tuple[str, list[str]]:
-        return numbers_of(self._caseless), _SIGN.findall(self._caseless)
+        return numbers_of(self._caseless), _SIGN.findall(self._caseless) + _CASED.findall(self.text)
 
     def capitalises(self, word: str) -> bool:
         spellings = self.text.translate(SEPARATORS).split()
@@ -118,36 +138,49 @@ def _is_plain_typo(old: list[str], new: list[str], one: PairWording, other: Pair
         return False
     if longer.startswith(shorter[:-1]) and _undoubled(shorter) != _undoubled(longer):
         return False  # another ending
-    passages = Wording(one.positive), Wording(other.positive)
-    used = [set(spellings).intersection(passage.words) for passage in passages]
-    if used[0] or used[1]:  # the passages say which spelling is right, unless they have both
-        return used[0] == used[1] and len(used[0]) == 1
-    is_name = one.anchor.capitalises(old[0]) and other.anchor.capitalises(new[0])
     is_slip = (
         sorted(shorter) == sorted(longer)
         or _undoubled(shorter) == _undoubled(longer)
         or len(shorter) + 1 == len(longer) >= LONELY_LETTERS
     )
+    if not is_slip:  # nitrate and nitrite, or contract and contact, may well share an answer
+        return False
+    passages = Wording(one.positive), Wording(other.positive)
+    used = [set(spellings).intersection(passage.words) for passage in passages]
+    if used[0] or used[1]:  # the passages say which spelling is right, unless they have both
+        return used[0] == used[1] and len(used[0]) == 1
+    is_name = one.anchor.capitalises(old[0]) and other.anchor.capitalises(new[0])
     same_answer = passages[0].letters == passages[1].letters and _is_long(passages[0])
-    return is_slip and same_answer and not is_name
+    return same_answer and not is_name
 
 
 def _same_or_revised(first: str | None, second: str | None) -> bool:
     if first == second or first is None or second is None:
         return first == second
     one, other = Wording(first), Wording(second)
-    has_few_words = min(len(one.words), len(other.words)) < LONG_WORDS_FOR_NUMBERS
-    if has_few_words and one.numbers_and_signs() != other.numbers_and_signs():
+    fewest_words = min(len(one.words), len(other.words))
+    if (
+        fewest_words < LONG_WORDS_FOR_NUMBERS
+        and one.numbers_and_signs() != other.numbers_and_signs()
+    ):
         return False
     if one.letters == other.letters:
         return bool(one.letters)
     if not (_is_long(one) and _is_long(other)) or (changes := _changes(one, other)) is None:
+        return False
+    if fewest_words < LONG_WORDS_FOR_BOTH and _replaces_word_and_number(changes):
         return False
     changed = sum(
         len(old + new) for old, new in changes if not _one_letter_apart("".join(old), "".join(new))
     )
     words = len(one.words) + len(other.words)
     return changed <= min(REVISED_SHARE * words, FEW_WORDS + LONG_PASSAGE_SHARE * words)
+
+
+def _replaces_word_and_number(changes: list[Change]) -> bool:
+    kinds = [[{any(map(str.isnumeric, word)) for word in side} for side in two] for two in changes]
+    replaced = {is_number for old, new in kinds for is_number in old & new}
+    return replaced == {True, False}
 
 
 def _changes(one: Wording, other: Wording) -> list[Change] | None:

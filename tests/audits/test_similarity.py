@@ -42,7 +42,7 @@ def asking(template, *things, answer=RESET):
 ALIKE = {
     "a letter not doubled": asking("How do I reset my {}?", "password", "pasword"),
     "two letters swapped": asking("How do I reset my {}?", "password", "passwrod"),
-    "a typo that the passage puts right": asking("Where is {}?", "Security", "Securoty"),
+    "a typo that the passage puts right": asking("Where is {}?", "Security", "Secuirty"),
     "a letter lost from a long word": asking("Is {} needed?", "authentication", "authentcation"),
     "a courtesy": [(ASK, RESET), (f"Hi! Please, {ASK}", RESET)],
     "a Chinese courtesy": asking("{}如何重置密码？", "", "请问", answer=CHINESE),
@@ -100,6 +100,29 @@ DIFFERENT = {
     "flags": asking("What does {} do?", "-v", "--v", "v"),
     "decimal": asking("What is new in version {} of the app?", "1.12", "11.2"),
     "sign": asking("Does the battery still charge at {} degrees?", "-10", "10"),
+    "marks in numbers": asking("Do I take {} tablets?", "1/2", "1-2", "1.2", "1:2", ".5", "5"),
+    "marks between numbers": asking("What is {}?", "12 - 5", "12 / 5", "12 : 5"),
+    "a point is no comma": asking("Is a dose of {} mg safe?", "1.250", "1,250"),
+    "a power": asking("How much is {} in words?", "10²", "102", "102!"),
+    "marks that name": asking(
+        "What does {} mean here?", "[]", "{}", ";", ":", "A-", "A", "!=", "="
+    ),
+    "case that names": asking("What does {} mean here?", "-d", "-D", "5 Mb", "5 MB", "mW", "MW"),
+    "spacing that turns": asking("Is this {}?", "a typical case", "atypical case"),
+    "a hyphen that turns": asking("How do I {} today?", "re-sign", "resign"),
+    "a letter replaced, and one word in the answer": asking(
+        "Wie kann ich mich {}?", "anmelden", "abmelden", answer=f"Zum Anmelden: {RESET}"
+    ),
+    "a letter lost, and one word in the answer": asking(
+        "How do I change my {}?", "contract", "contact", answer=f"{RESET} Or contact us."
+    ),
+    "one question, and each drug with its dose": [
+        ("What is the most that I may take?", DOSE.format(*drug)) for drug in DRUGS.items()
+    ],
+    "one question, and each branch with its hours": [
+        ("营业时间？", f"{city}分店每天上午九点到下午{hour}点营业，节假日除外。")
+        for city, hour in (("北京", "六"), ("上海", "八"))
+    ],
 }
 
 
