@@ -14,7 +14,7 @@ from rensa import RMinHash
 from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from app.audits.models import short_digest
-from app.audits.similarity import SEPARATORS, caseless, numbers_of
+from app.audits.similarity import CASED, SEPARATORS, caseless, numbers_of
 
 # A band has a byte of MinHash from the anchor, two from the positive and one from the negative.
 # So pairs that share just a passage, or just a question, seldom share a band.
@@ -39,6 +39,7 @@ Links = NDArray[np.intp]  # two lines of rows: each column is two pairs to compa
 
 _ANCHOR_SHINGLE, _PASSAGE_SHINGLE = 4, 5  # in characters, so that any script will do
 _FINAL_PUNCTUATION = " .!?,;:。、؟،؛۔।॥։።"  # NFKC has made the full-width ones and "…" plain
+_SHORT_CHARS = 120  # longer texts are hardly ever told apart by one letter's case
 _CHARS_AT_ONCE = 1 << 17
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _KEPT = np.ones(0x110000, bool)
@@ -71,7 +72,8 @@ def _plain(text: str) -> str:
     spaced = caseless(text)
     if "  " in spaced or not spaced.isprintable():  # most texts need not be split, which is slow
         spaced = " ".join(spaced.split())
-    return spaced.rstrip(_FINAL_PUNCTUATION).lstrip(" ¿¡") or spaced
+    bare = spaced.rstrip(_FINAL_PUNCTUATION).lstrip(" ¿¡") or spaced
+    return "".join([bare, *CASED.findall(text)]) if len(bare) <= _SHORT_CHARS else bare
 
 
 def _hashes(anchors: list[str], passages: list[str]) -> list[int]:

@@ -51,7 +51,7 @@ _SIGN = re.compile(
     re.VERBOSE,
 )
 # Letter case that carries meaning: in an option, in bits and bytes, and in milli and mega.
-_CASED = re.compile(
+CASED = re.compile(
     r"(?<![A-Za-z])(?:(?<![\w-])-[A-Za-z]|[KMGT][bB](?:ps)?|[mM](?:Wh?|Pa|Hz|[VJΩ]))(?![A-Za-z])"
 )
 # All that a question may gain or lose. Any other word may narrow it, or turn it round.
@@ -84,7 +84,7 @@ class Wording:
         self.letters = "".join(self.words)
 
     def numbers_and_signs(self) -> tuple[str, list[str]]:
-        return numbers_of(self._caseless), _SIGN.findall(self._caseless) + _CASED.findall(self.text)
+        return numbers_of(self._caseless), _SIGN.findall(self._caseless) + CASED.findall(self.text)
 
     def capitalises(self, word: str) -> bool:
         spellings = self.text.translate(SEPARATORS).split()

@@ -108,6 +108,12 @@ DIFFERENT = {
         "What does {} mean here?", "[]", "{}", ";", ":", "A-", "A", "!=", "="
     ),
     "case that names": asking("What does {} mean here?", "-d", "-D", "5 Mb", "5 MB", "mW", "MW"),
+    "each option is the other's negative": [
+        ("What does -d do?", RESET, REFUND),
+        ("What does -D do?", REFUND, RESET),
+        ("How fast is it?", "100 Mb/s", "100 MB/s"),
+        ("What is ten squared?", "10²", "102"),
+    ],
     "spacing that turns": asking("Is this {}?", "a typical case", "atypical case"),
     "a hyphen that turns": asking("How do I {} today?", "re-sign", "resign"),
     "a letter replaced, and one word in the answer": asking(
