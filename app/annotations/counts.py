@@ -8,13 +8,12 @@ from itertools import groupby
 from typing import Any
 
 import orjson
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
 from app.annotations import definitions
 from app.annotations.models import HAS_VALUE, PRECEDENCE, Annotation, DailyCount, Definition
 from app.annotations.schemas import EvaluatorSummary, KeySummary, Summary, SummaryQuery
-from app.db.dialect import upsert
 from app.traces import evaluations
 from app.traces.instants import DAY, EPOCH
 from app.traces.models import Evaluation
@@ -27,6 +26,16 @@ _FIRST_DAY = EPOCH.date()
 # An annotation as it is counted: its key, its value as JSON, `occurred_at`, and whether it waits.
 Counted = tuple[str | None, str | bytes | None, int, object]
 COUNTED = (Annotation.key, Annotation.value, Annotation.occurred_at, Annotation.awaited_span)
+
+# As text, which both databases read alike: it is slow to build anew for each small job.
+_ADD = text(
+    """
+    INSERT INTO annotation_tallies AS tally (owner_id, value, key, day, count, pending)
+    VALUES (:owner_id, :value, :key, :day, :count, :pending)
+    ON CONFLICT (owner_id, value, key, day) DO UPDATE
+    SET count = tally.count + excluded.count, pending = tally.pending + excluded.pending
+    """
+)
 
 
 def update(
@@ -46,6 +55,7 @@ def update(
             pending[shown, key, day] += change * waits
     rows = [
         {
+            "owner_id": owner_id,
             "value": value,
             "key": key,
             "day": day,
@@ -54,14 +64,7 @@ def update(
         }
         for (value, key, day), count in counts.items()
     ]
-    insert = upsert(session, DailyCount).values(owner_id=owner_id)
-    sums = {
-        name: getattr(DailyCount, name) + insert.excluded[name] for name in ("count", "pending")
-    }
-    adding = insert.on_conflict_do_update(
-        index_elements=["owner_id", "value", "key", "day"], set_=sums
-    )
-    session.connection().execute(adding, rows)
+    session.connection().execute(_ADD, rows)
 
 
 def _grouped(annotations: Iterable[Counted]) -> Counter[tuple[str, str | bytes, int, bool]]:

@@ -12,16 +12,14 @@ from app.annotations.jobs import RequestParams, may_be_queued
 from app.annotations.models import HAS_VALUE, Annotation, Definition
 from app.annotations.schemas import DefinitionChange, DefinitionIn
 from app.core.errors import Conflict, InvalidRequest, NotFound
-from app.db.dialect import among, upsert
+from app.db.dialect import upsert
 from app.http.pagination import PageQuery, fetch_page
 from app.traces.values import InvalidValue, Rule, ValueType
 
 _FIELDS = (Definition.key, Definition.type, Definition.options, Definition.min, Definition.max)
-_HELD = (
-    select(*_FIELDS)
-    .where(Definition.owner_id == bindparam("owner_id"), Definition.key.in_(bindparam("keys")))
-    .with_for_update(read=True, key_share=True)
-)
+_NAMED = (Definition.owner_id == bindparam("owner_id"), Definition.key.in_(bindparam("keys")))
+_HELD = select(*_FIELDS).where(*_NAMED).with_for_update(read=True, key_share=True)
+_TYPES = select(Definition.key, Definition.type).where(*_NAMED)
 
 
 class DefinitionNotFound(NotFound):
@@ -56,9 +54,8 @@ def hold_rules(session: Session, owner_id: int, keys: Collection[str]) -> dict[s
 
 
 def types_of(session: Session, owner_id: int, keys: Collection[str]) -> dict[str, str]:
-    of_owner = select(Definition.key, Definition.type).filter_by(owner_id=owner_id)
-    these = of_owner.where(among(session, Definition.key, list(keys)))
-    return dict(session.connection().execute(these).all())
+    found = session.connection().execute(_TYPES, {"owner_id": owner_id, "keys": list(keys)})
+    return dict(found.all())
 
 
 def check_filter_key(session: Session, owner_id: int, key: str | None) -> None:

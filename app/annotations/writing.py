@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, delete, func, select, tuple_, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from app.annotations import counts, definitions
@@ -78,6 +78,10 @@ _AS_WRITE = {name: getattr(Annotation, name) for name in Write._fields} | {
     "slot": func.substr(Annotation.slot, 1, SLOT_BYTES, type_=Annotation.slot.type),
     "value": func.coalesce(Annotation.value, Annotation.hidden_value),
 }
+_DELETED = select(DeletedTrace.key, DeletedTrace.last_job_id).where(
+    DeletedTrace.owner_id == bindparam("owner_id"), DeletedTrace.last_job_id >= bindparam("job_id")
+)
+_ANY_DELETED = _DELETED.limit(1)
 
 
 def apply(
@@ -138,16 +142,13 @@ def erase_slots(session: Session, owner_id: int, slots: Sequence[bytes]) -> None
 
 
 def _voided(session: Session, owner_id: int, writes: Sequence[Write]) -> set[Write]:
-    since = select(DeletedTrace.key, DeletedTrace.last_job_id).where(
-        DeletedTrace.owner_id == owner_id,
-        DeletedTrace.last_job_id >= min(write.job_id for write in writes),
-    )
-    if not session.connection().execute(since.limit(1)).first():
+    since = {"owner_id": owner_id, "job_id": min(write.job_id for write in writes)}
+    if not session.connection().execute(_ANY_DELETED, since).first():
         return set()
     voided: set[Write] = set()
     for size in ids.TRACE_KEY_BYTES, SPAN_KEY_BYTES:
         these = dialect.among(session, DeletedTrace.key, list({w.slot[:size] for w in writes}))
-        deleted = dict(session.connection().execute(since.where(these)).all())
+        deleted = dict(session.connection().execute(_DELETED.where(these), since).all())
         voided.update(w for w in writes if w.job_id <= deleted.get(w.slot[:size], 0))
     return voided
 
