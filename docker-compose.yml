@@ -5,6 +5,7 @@ x-feedline: &feedline
   environment:
     FEEDLINE_DATABASE_URL: postgresql://feedline@postgres/feedline
     FEEDLINE_REDIS_URL: redis://redis
+    FEEDLINE_WEBHOOK_HOSTS: ${FEEDLINE_WEBHOOK_HOSTS:-}
     # Apart from the URL, so that no character of it needs escaping.
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?put a password for the database in .env}
   volumes: [files:/data]
