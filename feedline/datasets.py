@@ -34,7 +34,7 @@ class Dataset(AuditCalls, CorpusCalls, ImportCalls, PairCalls, SearchCalls, Vers
 
     def create(self) -> DatasetInfo:
         """Make it, and its project, unless they are there. The first write does so too."""
-        path, self._made = self.path(create=True), None  # asked for, so it stays even if empty
+        path, self._made = self.path(create=True), []  # asked for, so it stays even if empty
         return DatasetInfo(self.connection.get(path))
 
     def rename(self, name: str) -> DatasetInfo:

@@ -50,20 +50,17 @@ class DatasetDeletionCalls(DatasetAddress):
         return job
 
     def _unmake(self, refusal: FeedlineError) -> None:
-        """Delete the project or dataset that was made for a write whose input was refused.
+        """Delete the dataset and project that were made for a write whose input was refused.
 
-        The server keeps it if anyone has put something there meanwhile.
+        The server keeps each if anyone has put something there meanwhile.
         """
-        if (
-            self._made is None
-            or refusal.code in ("job_failed", "unreachable")
-            or (refusal.status or 0) >= 429
-        ):
+        if refusal.code in ("job_failed", "unreachable") or (refusal.status or 0) >= 429:
             return  # the fault is not the input's, so a retry may yet need it
-        (path, name), self._made = self._made, None
+        made, self._made = self._made, []
         with suppress(FeedlineError, TimeoutError):
-            asked = {"confirm": name, "if_empty": True}
-            job = queue_job(self.connection, path, method="DELETE", options=asked)
-            self._path = self._found_project = None
-            job.wait(UNMAKE_SECONDS)
-            log.info("Removed %r again, since nothing went into it.", name)
+            for path, name in reversed(made):
+                asked = {"confirm": name, "if_empty": True}
+                job = queue_job(self.connection, path, method="DELETE", options=asked)
+                self._path = self._found_project = None
+                job.wait(UNMAKE_SECONDS)
+                log.info("Removed %r again, since nothing went into it.", name)

@@ -43,7 +43,7 @@ class DatasetAddress:
         self.project = project or os.environ.get("FEEDLINE_PROJECT") or DEFAULT_PROJECT
         self._found_project: Project | None = None
         self._path: str | None = None
-        self._made: tuple[str, str] | None = None  # the path and name of what it had to make
+        self._made: list[tuple[str, str]] = []  # the path and name of each that it had to make
 
     def __repr__(self) -> str:
         return f"Dataset({self._name!r}, project={self.project!r})"
@@ -94,10 +94,8 @@ class DatasetAddress:
             project = _create_project(self.connection, self.project)
             log.info("Made the project %r.", self.project)
             if self.project != DEFAULT_PROJECT:
-                self._made = (
-                    f"{PROJECTS}/{segment(project.owner_slug)}/{project.slug}",
-                    project.slug,
-                )
+                path = f"{PROJECTS}/{segment(project.owner_slug)}/{project.slug}"
+                self._made.append((path, project.slug))
         self._found_project = project
         return project
 
@@ -112,7 +110,7 @@ class DatasetAddress:
             try:
                 made = self.connection.send("POST", datasets, {"name": name}, repeatable=True)
                 log.info("Made the dataset %r.", name)
-                self._made = self._made or (f"{datasets}/{made['id']}", made["name"])
+                self._made.append((f"{datasets}/{made['id']}", made["name"]))
                 return int(made["id"])
             except (
                 FeedlineError

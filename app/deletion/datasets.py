@@ -15,6 +15,7 @@ from app.db import dialect
 from app.db.tables import Base
 from app.deletion.jobs import DATASET_JOB, PROJECT_JOB, DeletionParams
 from app.deletion.schemas import DeleteQuery
+from app.imports.models import Upload
 from app.jobs.kinds import JobPlan
 from app.jobs.models import Job
 from app.searches.models import RetrievalEvent, Signal
@@ -69,7 +70,7 @@ def lock_targets(session: Session, params: DeletionParams) -> list[Dataset]:
     if params.dataset_id and found[0].is_default:
         raise DatasetIsDefault("This is the project's default dataset. Delete the project instead.")
     if params.asked.if_empty:
-        _require_empty(session, found)
+        _require_empty(session, params, found)
     elif params.dataset_id and not found[0].archived_at:
         raise DatasetNotArchived(f"The dataset {found[0].name!r} is open. Archive it first.")
     if not params.asked.delete_versions and _has_any(session, found, Version):
@@ -92,14 +93,17 @@ def hidden_ids(session: Session, params: DeletionParams) -> Sequence[int]:
     return [one for one in session.scalars(ids) if params.dataset_id in (None, one)]
 
 
-def _require_empty(session: Session, datasets: Sequence[Dataset]) -> None:
+def _require_empty(session: Session, params: DeletionParams, datasets: Sequence[Dataset]) -> None:
+    """An empty project has no upload, and no dataset but its default one."""
+    uploads = select(exists().where(Upload.project_id == params.project_id))
+    holds_more = params.dataset_id is None and (len(datasets) > 1 or session.scalar(uploads))
     unfinished = exists().where(
         Job.dataset_id.in_([one.id for one in datasets]),
         Job.finished_at.is_(None),
         Job.kind != DATASET_JOB.name,
     )
     contents = Pair, Passage, RetrievalEvent, Signal, Version
-    if session.scalar(select(unfinished)) or _has_any(session, datasets, *contents):
+    if holds_more or session.scalar(select(unfinished)) or _has_any(session, datasets, *contents):
         raise NotEmpty("It is in use, so it stays. To delete it anyway, leave out if_empty.")
 
 
