@@ -79,6 +79,11 @@ class Sieve:
         origin = origin_of(item)
         return self.scope.has_event(origin) or (not any(origin) and self._names_their_event(item))
 
+    def is_promotion_of_theirs(self, pinned: Fields) -> bool:
+        """By the event's key, since its id may have been someone else's before or since."""
+        events = self.scope.events.get(self.dataset_id or 0)
+        return events is not None and pinned.get("event_key") in events.ids
+
     def is_signal_of_theirs(self, item: Fields) -> bool:
         is_by_them = self.scope.person.wrote(item.get("identity_id"), "app")
         return is_by_them or self._names_their_event(item)
@@ -112,7 +117,7 @@ BATCHES: dict[str, Rule] = {
 RULES: dict[str, Rule] = {
     **BATCHES,
     annotation_jobs.REQUEST_JOB.name: Sieve.is_request_of_theirs,
-    search_jobs.PROMOTION_JOB.name: Sieve.is_event_of_theirs,
+    search_jobs.PROMOTION_JOB.name: Sieve.is_promotion_of_theirs,
     FILL_JOB.name: Sieve.is_filter_for_them,
     SPANS_JOB.name: Sieve.is_filter_for_them,
 }

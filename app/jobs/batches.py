@@ -18,6 +18,7 @@ from sqlalchemy.orm import Session
 from app.core.errors import Conflict, FeedlineError, InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
 from app.db.batching import split_by_size
+from app.formats.content import MalformedFile
 from app.formats.json import (
     MalformedJson,
     json_lines,
@@ -57,6 +58,7 @@ class BatchParams(BaseModel):
     """The parameters of a batch job. `SentBatch.queue` adds the lines of a small batch."""
 
     lines: str | None = None
+    cut_by: str | None = None  # the fault past which an erasure could not copy the file
 
 
 def batch_types(items: type[BaseModel]) -> dict[str, type[BaseModel] | None]:
@@ -265,7 +267,14 @@ def read_chunks(run: JobRun, model: type[M], max_rows: int) -> Iterator[Chunk[M]
     """The batch that `SentBatch.queue` gave this job. Take each chunk's `step` exactly once."""
     with _open_input(run) as file:
         text = TextFile(file, run.runtime.limits, strict=False)
-        yield from in_chunks(run, json_lines(text), text.content.fraction, model, max_rows)
+        yield from in_chunks(run, _lines_of(run, text), text.content.fraction, model, max_rows)
+
+
+def _lines_of(run: JobRun, text: TextFile) -> Iterator[tuple[int, str]]:
+    """A copy that was cut short fails where the file itself would have."""
+    yield from json_lines(text)
+    if fault := run.job.params.get("cut_by"):
+        raise MalformedFile(f"{fault} An erasure has removed the rest, so send the file again.")
 
 
 def in_chunks(

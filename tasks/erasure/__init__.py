@@ -18,6 +18,7 @@ def erase(run: JobRun) -> None:
     params = ERASURE_JOB.params_of(run.job)
     scope = finding.find_scope(run)
     jobs.claim_sent_events(run, scope)
+    finding.find_events(run, scope)  # those stored meanwhile, which could not be claimed
     touched = jobs.erase_from_jobs(run, scope)
     finding.find_events(run, scope)  # jobs that were running have stored more meanwhile
     finding.survey(run, scope, touched, SURVEYED)

@@ -78,6 +78,7 @@ class _JobErasure:
     sieve: Sieve
     lines: set[int] = field(default_factory=set)  # the numbers of those that change
     is_whole: bool = False  # all of the job is theirs
+    has_lines: bool = False  # at least the start of its input can be read
 
     def apply(self) -> bool:
         fault = self._look()
@@ -86,17 +87,25 @@ class _JobErasure:
             return False
         if ERASURE_JOB.params_of(self.run.job).dry_run:
             return is_touched or bool(self._rejects())
+        # Before, since after a kill only the input tells whose some of them are.
+        had_rejects = self._blank_rejects()
+        if not is_touched and not fault:
+            return had_rejects
         if self.is_whole:
             with self.run.step() as step:
                 erasing.drop_params(step.session, self._lock(step))
-        elif fault or self.lines:
+        else:
             self._replace_input(fault)
-        positions = self._rejects()  # only now, when no attempt can add one of theirs
+        self._blank_rejects()  # those that an attempt added meanwhile; now none can
+        return is_touched or had_rejects
+
+    def _blank_rejects(self) -> bool:
+        positions = self._rejects()
         for start in range(0, len(positions), REJECTS_PER_STEP):
             with self.run.step() as step:
                 part = positions[start : start + REJECTS_PER_STEP]
                 erasing.blank_rejects(step.session, self.job.id, part)
-        return is_touched or bool(positions)
+        return bool(positions)
 
     def _look(self) -> FeedlineError | None:
         """Returns what keeps the input from being read to its end."""
@@ -105,6 +114,7 @@ class _JobErasure:
             return None
         try:
             for number, line in _lines(self.run, self.job):
+                self.has_lines = True
                 if self.sieve.cleaned(line) != line:
                     self.lines.add(number)
         except FileNotFoundError:
@@ -115,8 +125,13 @@ class _JobErasure:
         return None
 
     def _replace_input(self, fault: FeedlineError | None) -> None:
-        """A file that cannot be read could be anyone's. Its job can only ever fail, so it goes."""
+        """What lies past a fault could be anyone's, and no job can apply it, so it goes.
+
+        What lies before it stays for a job that has yet to apply it.
+        """
         params, key = self.job.params, self.job.input_key
+        if fault and self.has_lines and self.job.finished_at is None:
+            params, fault = params | {"cut_by": fault.message}, None
         if fault:
             key = EXPIRED_INPUT
         elif key:
@@ -149,11 +164,12 @@ class _JobErasure:
 
     def _cleaned(self) -> Iterator[bytes]:
         last = 0
-        for number, line in _lines(self.run, self.job):
-            kept = self.sieve.cleaned(line) if number in self.lines else line
-            text = "\n" * (number - last - 1) + kept.rstrip("\r\n") + "\n"
-            yield text.encode(errors="surrogateescape")
-            last = number
+        with suppress(FeedlineError):  # the fault that `_look` met
+            for number, line in _lines(self.run, self.job):
+                kept = self.sieve.cleaned(line) if number in self.lines else line
+                text = "\n" * (number - last - 1) + kept.rstrip("\r\n") + "\n"
+                yield text.encode(errors="surrogateescape")
+                last = number
 
     def _lock(self, step: Step) -> Job:
         job = erasing.lock(step.session, self.job.id)
