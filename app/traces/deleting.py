@@ -78,8 +78,9 @@ def traces_of(session: Session, person: Person) -> Traces:
     for user_id in filter(person.has_id, session.scalars(alike).all()):
         keys += session.scalars(spans.with_only_columns(Span.key).where(Span.user_id == user_id))
     for key, trace in _load(session, keys):
-        theirs = (span for span, user in trace.owners().items() if user == person.hash)
-        found.prefixes.update(theirs if trace.is_shared else [key])
+        # None is theirs if their deleted span was sent again under another user.
+        if theirs := [span for span, user in trace.owners().items() if user == person.hash]:
+            found.prefixes.update(theirs if trace.is_shared else [key])
     return found
 
 
@@ -110,7 +111,9 @@ def delete_spans(session: Session, owner_id: int, prefixes: Sequence[bytes]) -> 
     ]
     if rows:
         remember = dialect.upsert(session, DeletedSpan).values(owner_id=owner_id)
-        connection.execute(remember.on_conflict_do_nothing(), rows)
+        latest = {"user": remember.excluded.user}
+        again = remember.on_conflict_do_update(index_elements=["key"], set_=latest)
+        connection.execute(again, rows)
     return len(gone)
 
 

@@ -12,9 +12,12 @@ from tests.deletion.test_erasure import (
     ANA,
     ERASURES,
     HER_WORDS,
+    anchors,
     erase,
     places_of_hers,
+    promote,
     search,
+    span_ids,
 )
 from tests.support.api import ok, refused
 from tests.support.feedback import BATCHES, Span, as_lines, define, item, listed
@@ -104,3 +107,17 @@ def test_a_corpus_keeps_a_dataset_from_being_empty_and_goes_with_it(api):
     ok(api.post(f"{doomed}/archive"))
     assert api.succeeded(api.delete(doomed, params=asked))["counts"]["passages"] == 2
     assert len(api.everything(f"{api.dataset}/corpus")) == 2
+
+
+def test_a_trace_that_was_deleted_and_sent_again_as_his_is_no_longer_hers(api):
+    for trace_id in ("stored", "gone"):
+        Span(api, trace_id, trace_id).send(user_id=ANA)
+        ok(api.delete(f"/api/v1/traces/{trace_id}"))
+        Span(api, trace_id, trace_id).send(user_id="bo")
+        promote(api, search(trace_id, trace_id, trace_id=trace_id))
+    ok(api.delete("/api/v1/traces/gone"))
+
+    erase(api)
+    assert (span_ids(api), anchors(api)) == (["stored"], ["gone", "stored"])
+    erase(api, "bo")
+    assert (span_ids(api), anchors(api)) == ([], [])
