@@ -124,28 +124,29 @@ def erase(
 
 def _ask(client: CommandClient, dry_run: Job, question: str) -> dict[str, int]:
     """Returns the counts that were agreed to."""
-    counts = follow(client, dry_run).wait().counts
-    tell(f"This takes: {in_words(counts)}.")
+    found = follow(client, dry_run).wait()
+    tell(f"This takes: {in_words(found.counts)}.")
+    _show_what_stays(found.result or {}, tell)
     tell(f"{question} for good? [y/N]")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise CommandFailed("Nothing was deleted. Answer y, or give --yes.")
-    return counts
+    return found.counts
 
 
 def _finish(client: CommandClient, job: Job, as_json: bool) -> None:
     status, result = report(follow(client, job), as_json=as_json), job.result or {}
     if not as_json:
-        _say_what_stays(result)
+        _show_what_stays(result, say)
     if result.get("dry_run"):
         tell("This was a dry run: nothing was deleted.")
     raise typer.Exit(status)
 
 
-def _say_what_stays(result: dict[str, Any]) -> None:
+def _show_what_stays(result: dict[str, Any], show: Callable[[str], None]) -> None:
     if count := result.get("kept_pair_count"):
-        say(f"Kept for another supplier: {counted(count, 'pairs')}")
+        show(f"Kept for another supplier: {counted(count, 'pairs')}")
     for pair in result.get("kept_pairs", ()):
-        say(f"  pair {pair['example_id']} of dataset {pair['dataset_id']}")
+        show(f"  pair {pair['example_id']} of dataset {pair['dataset_id']}")
     for one in result.get("versions", ()):
         place = f"{one['version_id']} of dataset {one['dataset_id']} ({one['project']})"
-        say(f"Version {place} is frozen, and holds {counted(one['pairs'], 'pairs')} of theirs.")
+        show(f"Version {place} is frozen, and holds {counted(one['pairs'], 'pairs')} of theirs.")
