@@ -14,6 +14,7 @@ import orjson
 from app.accounts.person import Person, source_of
 from app.accounts.service import Caller
 from app.annotations import jobs as annotation_jobs
+from app.datasets.bulk import BULK_JOB
 from app.deletion.jobs import SPANS_JOB
 from app.jobs.batches import ERASED_LINE
 from app.queues.service import FILL_JOB
@@ -93,6 +94,12 @@ class Sieve:
         is_named = person.has_id(wanted.get("user_id")) or person.is_named_in(wanted.get("q") or "")
         return is_named or self._is_in_their_trace(wanted)
 
+    def is_change_for_them(self, params: Fields) -> bool:
+        wanted = params.get("change", {}).get("filter", {})
+        searched = {"q": wanted.get("q"), "user_id": wanted.get("metadata", {}).get("user_id")}
+        is_by_event = wanted.get("event_id") is not None and self._names_their_event(wanted)
+        return is_by_event or self.is_filter_for_them({"filter": searched})
+
     def is_request_of_theirs(self, params: Fields) -> bool:
         return "shared" in params and self.is_annotation_of_theirs(params["shared"])
 
@@ -120,6 +127,7 @@ RULES: dict[str, Rule] = {
     search_jobs.PROMOTION_JOB.name: Sieve.is_promotion_of_theirs,
     FILL_JOB.name: Sieve.is_filter_for_them,
     SPANS_JOB.name: Sieve.is_filter_for_them,
+    BULK_JOB.name: Sieve.is_change_for_them,
 }
 
 

@@ -171,6 +171,29 @@ def test_promotions_are_found_without_their_span_or_event_and_what_stays_is_name
     assert refused(stack.client(api.owner, "read").get(f"/api/v1/jobs/{job['id']}"))[0] == 404
 
 
+def test_bulk_changes_forget_a_filter_that_names_her(api):
+    hers = search("e-her", "hers", metadata={"user_id": ANA})
+    promote(api, hers, search("e-his", "his"))
+    naming_her = [{"event_id": "e-her"}, {"q": ANA}, {"metadata": {"user_id": ANA}}]
+    for wanted in [*naming_her, {"event_id": "e-his"}, {"q": f"{ANA}x"}]:
+        change = {"filter": wanted, "action": "delete", "dry_run": True}
+        api.succeeded(api.post(f"{api.dataset}/examples/bulk", json=change))
+
+    assert erase(api)["counts"]["jobs"] == len(naming_her) + 1  # and the promotion
+    assert erase(api)["counts"]["jobs"] == 0
+    assert anchors(api) == ["his"]
+    assert [job["kind"] for job in api.everything("/api/v1/jobs")].count("bulk_change") == 5
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_the_command_names_what_would_stay_before_it_asks(stack, api):
+    promote(api, search("e-her", "hers", metadata={"user_id": ANA}))
+    api.succeeded(api.post(f"{api.dataset}/versions", json={}))
+    declined = stack.run("erase", ANA, api=api, input="n\n")
+    assert "is frozen, and holds 1 pair of theirs" in declined.stderr.partition("[y/N]")[0]
+    assert anchors(api) == ["hers"]
+
+
 def test_in_a_shared_trace_only_her_spans_and_those_below_them_go(api):
     parents = {"root": None, "hers": "root", "below-her": "hers", "his": "root", "below-him": "his"}
     ids = {name: f"{number:016x}" for number, name in enumerate(parents, 1)}
