@@ -216,7 +216,11 @@ def _family(columns: Columns, positive: int) -> tuple[int, ...]:
     known, first = columns.known("positive"), known_name(columns.names[positive])
     if not first:
         return (positive,)
-    kin = [at for name, at in known if name.family == first.family and name.number > first.number]
+    families = {first.family}
+    numbers = [name.number for name, _ in known if name.family == f"{first.family}_#"]
+    if min(numbers, default=0) == 2:  # `answer` stands for `answer_1`, and is no key to choices
+        families.add(f"{first.family}_#")
+    kin = [at for name, at in known if name.family in families and name.number > first.number]
     return positive, *kin
 
 

@@ -32,6 +32,7 @@ _ENOUGH_VALUES = 50
 _YES_OR_NO = YES | NO
 _TICKS = {"x", "✓", "✔"}
 _ISO_DATE = re.compile("[0-9]{4}_[0-9]{2}")  # as `word_of` spells it
+_THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 _ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
@@ -304,6 +305,10 @@ def _holds(word: str, condition: Condition) -> bool:
         if limit is None:  # an ISO date, whose day holds all of its hours
             day, last = word[: len(wanted)].replace("t", "_"), wanted.replace("t", "_")
             return bool(_ISO_DATE.match(word) and ordering(day, last))
+        if _THOUSANDS_OR_DECIMAL.fullmatch(word) and not ordering(
+            int(word.replace(",", "")), limit
+        ):
+            return False  # it is kept only if both of its readings pass
         return number is not None and bool(ordering(number, limit))
     both = {word, wanted}
     is_equal = len(both) == 1 or both in ({"1", "true"}, {"0", "false"})

@@ -95,6 +95,12 @@ SQUAD = {
 IMPOSSIBLE = [{"question": "q", "is_impossible": False}, {"question": "r", "is_impossible": True}]
 
 VERDICTS = {
+    "a comma that may stand for thousands": Case(
+        'query,passage,views\nq,right,"0,500"\nq,wrong,"1,200"',
+        RIGHT,
+        options={"where": "views<=500"},
+        rejects=("not_relevant",),
+    ),
     "relevant and irrelevant": judged("label", "relevant", "irrelevant"),
     "entailment": judged("label", "entailment", "contradiction"),
     "Y and N": judged("label", "Y", "N"),
@@ -190,6 +196,9 @@ VERDICTS = {
 }
 
 PARTS_OF_THE_PAIR = {
+    "a second answer beside one with no number": Case(
+        "question,answer,answer2\nq,first,second", [("q", "first"), ("q", "second")]
+    ),
     "hard_negatives": Case(
         json_lines({"query": "q", "positive": "p", "hard_negatives": ["n"]}), QPN
     ),
