@@ -56,9 +56,7 @@ def make_stack(request, tmp_path_factory):
     return make
 
 
-@pytest.fixture(scope="session")
-def shared_stack(make_stack):
-    """Gives the running stack for a database and settings, starting it on first use."""
+def _running_stacks(make_stack):
     stacks = {}
     with ExitStack() as running:
 
@@ -69,6 +67,18 @@ def shared_stack(make_stack):
             return stacks[key]
 
         yield get
+
+
+@pytest.fixture(scope="session")
+def shared_stack(make_stack):
+    """Gives the running stack for a database, starting it on first use."""
+    yield from _running_stacks(make_stack)
+
+
+@pytest.fixture(scope="module")
+def module_stack(make_stack):
+    """The same for settings that only one file needs. Even an idle stack takes processor time."""
+    yield from _running_stacks(make_stack)
 
 
 @pytest.fixture

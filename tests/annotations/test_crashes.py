@@ -24,7 +24,9 @@ def test_killing_every_process_after_the_last_answer_loses_nothing(new_stack):
 
     stack.serve()
     eventually(lambda: listed(api)["total_count"] == 2000)
-    assert span.values() == {(key, by): by for key in KEYS for by in reviewers}
+    stored = api.everything("/api/v1/annotations", pending=False)
+    values = {(one["key"], one["identity_id"]): one["value"] for one in stored}
+    assert values == {(key, by): by for key in KEYS for by in reviewers}
 
 
 def test_a_batch_that_is_killed_halfway_counts_each_line_once(new_stack):

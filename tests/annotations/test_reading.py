@@ -106,4 +106,5 @@ def test_many_corrections_of_a_long_span_are_not_held_together(api, stack):
     with stack.db.read() as session:
         owner_id = find_caller(session, api.key).owner_id
     pieces = list(reference_pairs(stack.db, owner_id))
-    assert [piece.count(b"\n") for piece in pieces] == [1] * 20
+    assert b"".join(pieces).count(b"\n") == 20
+    assert max(map(len, pieces)) < 400_000

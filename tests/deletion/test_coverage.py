@@ -4,8 +4,7 @@ import pytest
 
 from app.db.tables import Base, With, load_models
 from app.deletion.scope import RULES
-from app.jobs.kinds import KINDS
-from tasks.registry import load_handlers
+from tasks.registry import HANDLERS, load_handlers
 
 load_models()
 load_handlers()
@@ -18,7 +17,7 @@ NEEDS = {
     **dict.fromkeys(["span_key", "slot"], With.SPAN),
 }
 # What they are sent names no end user, or only as a hash.
-IMPERSONAL_KINDS = {"import", "bulk_change", "audit", "freeze", "search_index"}
+IMPERSONAL_KINDS = {"import", "audit", "freeze", "search_index"}
 IMPERSONAL_KINDS |= {"dataset_deletion", "project_deletion", "erasure"}
 
 
@@ -32,5 +31,5 @@ def test_a_table_says_what_deletes_its_rows(model):
 
 
 def test_erasure_has_a_rule_for_each_kind_of_job_that_can_name_a_person():
-    declared = {name for name, kind in KINDS.items() if kind.params.__module__.startswith("app.")}
-    assert declared - IMPERSONAL_KINDS - {name for name in KINDS if "test" in name} == set(RULES)
+    declared = {name for name, steps in HANDLERS.items() if steps.__module__.startswith("tasks.")}
+    assert declared - IMPERSONAL_KINDS == set(RULES)

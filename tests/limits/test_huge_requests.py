@@ -13,9 +13,9 @@ from tests.support.stack import peak_bytes
 
 
 @pytest.fixture
-def stack(shared_stack, database):
+def stack(module_stack, database):
     """Of these tests alone, since it is judged by the most memory that it ever held."""
-    stack = shared_stack(database, api_processes=1, bulk_slots=1)
+    stack = module_stack(database, api_processes=1, bulk_slots=1)
     yield stack
     assert max(map(peak_bytes, stack.family())) < 400e6
 

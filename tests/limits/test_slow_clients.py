@@ -24,8 +24,8 @@ SIGN_IN_WITHOUT_ITS_BODY = (
 
 
 @pytest.fixture
-def stack(shared_stack):
-    return shared_stack("sqlite", api_processes=1, client_idle_seconds=IDLE_SECONDS)
+def stack(module_stack):
+    return module_stack("sqlite", api_processes=1, client_idle_seconds=IDLE_SECONDS)
 
 
 @pytest.fixture(scope="module")

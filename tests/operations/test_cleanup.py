@@ -23,9 +23,9 @@ PAIRS = "anchor,positive\nq,p\n"
 
 
 @pytest.fixture
-def stack(shared_stack, database):
+def stack(module_stack, database):
     """Not the usual one, whose other tests would not like to grow old."""
-    return shared_stack(database, keep_days=10)
+    return module_stack(database, keep_days=10)
 
 
 def files(stack):

@@ -28,8 +28,8 @@ WAIT = {"Prefer": "wait=30"}
 
 
 @pytest.fixture
-def stack(shared_stack):
-    return shared_stack("sqlite", **LIMITS)
+def stack(module_stack):
+    return module_stack("sqlite", **LIMITS)
 
 
 def told_by_import(api, content):
@@ -62,7 +62,10 @@ def nested(depth):
 OF_SIZE = {
     "max_upload_bytes": (told_by_import, csv_of),
     "max_gunzipped_bytes": (told_by_import, lambda n: gzip.compress(csv_of(n))),
-    "max_record_bytes": (told_by_import, lambda n: line(x="x" * (n - len(line(x=""))))),
+    "max_record_bytes": (
+        told_by_import,
+        lambda n: f"{line()}\n" + line(x="x" * (n - len(line(x="")))),
+    ),
     "max_text_chars": (told_by_import, lambda n: f"{line()}\n{line(anchor='ç' * n)}"),
     "max_pairs_per_record": (
         told_by_import,

@@ -105,7 +105,7 @@ def test_after_any_updates_the_index_has_each_passage_once(updates, keys_between
         hits = PassageIndex(Path(folder)).search("word", 0, 100)
 
     assert sorted(hit.key for hit in hits) == sorted(set().union(*held.values()))
-    assert all(hit.key in held[hit.pair_id] for hit in hits)
+    assert all(hit.key in held[hit.holder] for hit in hits)
 
 
 def test_a_moment_from_before_the_newest_pair_was_deleted_is_the_earlier_one():

@@ -101,7 +101,7 @@ def test_no_room_in_the_project_leaves_everything_as_it_was(api):
 
 
 def test_a_queued_promotion_meets_what_happened_since_it_was_accepted(new_stack):
-    stack = new_stack()
+    stack = new_stack(feedback_slots=1)  # or two slots could share the jobs out
     assert stack.run("migrate").returncode == 0
     stack.start("api", "--port", stack.port)
     stack.wait_until()
