@@ -16,11 +16,11 @@ from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
 from app.formats.json import TooDeep, require_few_fields, require_parsable
 from app.http.capacity import (
-    SMALL_BYTES,
     free_room,
     is_admitted,
     make_room,
     out_of_turn,
+    piece_bytes,
     request_spool,
 )
 
@@ -49,8 +49,7 @@ def stream_body(limits: Limits, limit_name: str) -> Iterator[bytes]:
     if declared and declared > limit:
         raise too_large
     try:
-        # A piece stays in memory until it is whole, however long its client takes.
-        while piece := request.stream.read(SMALL_BYTES // 2):
+        while piece := request.stream.read(piece_bytes()):
             size += len(piece)
             if size > limit:
                 raise too_large

@@ -102,6 +102,7 @@ class Capacity:
     @contextmanager
     def upload(self) -> Iterator[None]:
         who = self._begin_transfer()
+        g.is_uploading = True
         try:
             with out_of_turn():
                 yield
@@ -177,6 +178,14 @@ def spooled(pieces: Iterable[bytes]) -> Iterator[bytes]:
         file.write(piece)
     file.seek(0)
     return iter(partial(file.read, SMALL_BYTES), b"")
+
+
+def piece_bytes() -> int:
+    """How much of a body to read at once. It stays in memory, however long its client takes.
+
+    Uploads are few, and gunicorn copies all that it has read ahead for each piece.
+    """
+    return MIB if "is_uploading" in g else SMALL_BYTES // 2
 
 
 def is_admitted() -> bool:
