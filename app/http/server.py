@@ -25,10 +25,10 @@ from gunicorn.http.message import Request
 from gunicorn.workers.gthread import ThreadWorker
 from structlog.contextvars import clear_contextvars
 
-from app.core.settings import Settings
+from app.core.settings import MIB, Settings
 from app.http.capacity import ON_ADMISSION
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 LINGER_SECONDS = 2
 MAX_HEADER_BYTES = 32 << 10
@@ -100,7 +100,7 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
         wanted = self.worker_connections * (FILES_PER_CONNECTION + 1)
         with suppress(ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, hard)), hard))
-        _share_one_heap()
+        _keep_heap_small()
         super().init_process()
 
     def load_wsgi(self) -> None:
@@ -157,10 +157,13 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
             _hang_up(conn.sock)
 
 
-def _share_one_heap() -> None:
-    """glibc gives threads heaps of their own, each of which stays as large as its largest body."""
+def _keep_heap_small() -> None:
+    """glibc gives each thread a heap, puts ever larger blocks there, and seldom gives them back."""
     with suppress(AttributeError):  # another C library
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        set_option = ctypes.CDLL(None).mallopt
+        set_option(_M_ARENA_MAX, 1)
+        set_option(_M_MMAP_THRESHOLD, 2 * MIB)
+        set_option(_M_TRIM_THRESHOLD, 16 * MIB)
 
 
 def _set_deadlines(sock: socket.socket, seconds: float) -> None:
