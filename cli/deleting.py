@@ -9,9 +9,10 @@ import typer
 
 from cli.connecting import CommandClient, ProjectName, connect
 from cli.following import follow, in_words, report
+from cli.spans import Model, OfKind, OfStatus, SessionId, Since, SpanName, TraceId, Until, UserId
 from cli.terminal import AsJson, CommandFailed, counted, say, tell
 from feedline import Job
-from feedline.spans import SpanFilter, SpanKind, SpanStatus
+from feedline.spans import SpanFilter
 
 commands = typer.Typer(help="Delete a dataset, a project or spans for good.", no_args_is_help=True)
 
@@ -77,15 +78,15 @@ def spans(
     q: Annotated[
         str | None, typer.Option("--search", "-q", help="A part of the input, output or an id.")
     ] = None,
-    kind: Annotated[SpanKind | None, typer.Option(help="The kind of span.")] = None,
-    name: Annotated[str | None, typer.Option(help="The span's name.")] = None,
-    model: Annotated[str | None, typer.Option(help="The model that it called.")] = None,
-    user_id: Annotated[str | None, typer.Option(help="The end user that it served.")] = None,
-    session_id: Annotated[str | None, typer.Option(help="Its conversation.")] = None,
-    trace_id: Annotated[str | None, typer.Option(help="Its trace.")] = None,
-    status: Annotated[SpanStatus | None, typer.Option(help="Whether it failed.")] = None,
-    since: Annotated[str | None, typer.Option(help="Received from this date or time.")] = None,
-    until: Annotated[str | None, typer.Option(help="Received before this date or time.")] = None,
+    kind: OfKind = None,
+    name: SpanName = None,
+    model: Model = None,
+    user_id: UserId = None,
+    session_id: SessionId = None,
+    trace_id: TraceId = None,
+    status: OfStatus = None,
+    since: Since = None,
+    until: Until = None,
     everything: Annotated[bool, typer.Option("--all", help="Needed with no filter.")] = False,
     yes: Yes = False,
     dry_run: DryRun = False,

@@ -8,6 +8,17 @@ from cli.connecting import connect
 from cli.terminal import AsJson, say_json, say_table, tell
 from feedline.spans import Span, SpanFilter, SpanKind, SpanStatus
 
+# The filters that listing and deleting spans share.
+OfKind = Annotated[SpanKind | None, typer.Option(help="The kind of span.")]
+SpanName = Annotated[str | None, typer.Option(help="The span's name.")]
+Model = Annotated[str | None, typer.Option(help="The model that it called.")]
+UserId = Annotated[str | None, typer.Option(help="The end user that it served.")]
+SessionId = Annotated[str | None, typer.Option(help="Its conversation.")]
+TraceId = Annotated[str | None, typer.Option(help="Its trace.")]
+OfStatus = Annotated[SpanStatus | None, typer.Option(help="Whether it failed.")]
+Since = Annotated[str | None, typer.Option(help="Received from this date or time.")]
+Until = Annotated[str | None, typer.Option(help="Received before this date or time.")]
+
 
 def spans(
     search: Annotated[
@@ -16,16 +27,16 @@ def spans(
             "--search", "-q", help="A part of the input, the output or an id, in any case."
         ),
     ] = None,
-    kind: Annotated[SpanKind | None, typer.Option(help="The kind of span.")] = None,
-    name: Annotated[str | None, typer.Option(help="The span's name.")] = None,
-    model: Annotated[str | None, typer.Option(help="The model that it called.")] = None,
-    user_id: Annotated[str | None, typer.Option(help="The end user that it served.")] = None,
-    session_id: Annotated[str | None, typer.Option(help="Its conversation.")] = None,
-    trace_id: Annotated[str | None, typer.Option(help="Its trace.")] = None,
-    status: Annotated[SpanStatus | None, typer.Option(help="Whether it failed.")] = None,
+    kind: OfKind = None,
+    name: SpanName = None,
+    model: Model = None,
+    user_id: UserId = None,
+    session_id: SessionId = None,
+    trace_id: TraceId = None,
+    status: OfStatus = None,
     error: Annotated[str | None, typer.Option(help="Its whole error message.")] = None,
-    since: Annotated[str | None, typer.Option(help="Received from this date or time.")] = None,
-    until: Annotated[str | None, typer.Option(help="Received before this date or time.")] = None,
+    since: Since = None,
+    until: Until = None,
     key: Annotated[str | None, typer.Option(help="Annotated with this key.")] = None,
     value: Annotated[str | None, typer.Option(help="With --key: its value.")] = None,
     least: Annotated[float | None, typer.Option("--min", help="With --key: at least this.")] = None,
