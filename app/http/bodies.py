@@ -95,7 +95,7 @@ def forget_body() -> None:
     free_room()
 
 
-def require_shallow(document: bytes, limits: Limits) -> None:
+def require_json_within_limits(document: bytes, limits: Limits) -> None:
     try:
         require_parsable(document, limits, "The JSON")
     except TooDeep as error:
@@ -104,7 +104,7 @@ def require_shallow(document: bytes, limits: Limits) -> None:
 
 def parse_json(model: type[M], document: bytes, limits: Limits) -> M:
     require_few_fields(document, limits, "The JSON")
-    require_shallow(document, limits)
+    require_json_within_limits(document, limits)
     try:
         return model.model_validate_json(document.removeprefix(BOM_UTF8), strict=True)
     except ValidationError as error:

@@ -28,7 +28,7 @@ from app.formats.json import (
     sniff,
 )
 from app.formats.text import TextFile
-from app.http.bodies import SentFile, read_or_stream, require_shallow
+from app.http.bodies import SentFile, read_or_stream, require_json_within_limits
 from app.http.capacity import make_room
 from app.http.routing import provider
 from app.jobs.intake import Accepted, Intake, Planner
@@ -116,7 +116,7 @@ def batch_in(body: bytes | Iterator[bytes], intake: Intake, limits: Limits) -> S
     has_lines = b"\n" in text.strip()
     if _LINE_TYPES.search(request.mimetype) or (has_lines and sniff(file) == "jsonl"):
         return SentBatch(intake, text, len(body))
-    require_shallow(text, limits)
+    require_json_within_limits(text, limits)
     if _OPENS_A_LIST.match(text):
         return SentBatch(intake, _as_lines(_items(text)), len(body))
     if _is_json(text):

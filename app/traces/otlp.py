@@ -20,7 +20,7 @@ from app.core.errors import InvalidRequest, TooLarge
 from app.core.settings import MIB, Limits
 from app.formats.content import BLOCK
 from app.formats.json import has_more_values
-from app.http.bodies import require_shallow
+from app.http.bodies import require_json_within_limits
 from app.http.capacity import make_room, out_of_turn, request_spool
 from app.traces import outline
 from app.traces.conventions import Attributes
@@ -172,7 +172,7 @@ def _inflated(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _from_json(kind: type[M], piece: bytes, limits: Limits) -> M:
-    require_shallow(piece, limits)
+    require_json_within_limits(piece, limits)
     try:
         sent = orjson.loads(piece) or {}
         if not isinstance(sent, dict):
